@@ -1,0 +1,87 @@
+//! What works on this machine, what does not, and the fix. It tries the real sources, and changes nothing.
+
+use std::time::Duration;
+
+use rustix::fs::{Access, access};
+use serde::Serialize;
+
+use crate::event::Reason;
+use crate::launch::{self, Probe};
+use crate::monitor::{Monitor, Wish};
+use crate::presets::{self, Presets};
+use crate::settings::Settings;
+use crate::sources::{self, Context, Fix, Problem};
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub name: String,
+    pub ok: bool,
+    pub detail: String,
+    pub fix: Option<Fix>,
+}
+
+impl Check {
+    fn new(name: &str, outcome: Result<String, Problem>) -> Self {
+        match outcome {
+            Ok(detail) => Self { name: name.to_owned(), ok: true, detail, fix: None },
+            Err(problem) => Self { name: name.to_owned(), ok: false, detail: problem.message, fix: problem.fix },
+        }
+    }
+}
+
+pub fn examine(context: &Context, probe: Probe) -> std::io::Result<Vec<Check>> {
+    let presets = Presets::new(&context.folders);
+    let gpu = context.gpu.iter().map(|gpu| format!("{} at {}", gpu.name, gpu.address)).collect();
+    let mut checks = vec![Check::new("GPU", gpu_problem(context).map_or(Ok(gpu), Err))];
+
+    let picks = presets.named(presets::DEFAULT).and_then(|entry| entry.load().ok()).unwrap_or_default().tracks;
+    let monitor = Monitor::start(sources::all(context), None, Wish { picks, rate: None }, Duration::from_secs(60))?;
+    monitor.catch_up();
+    checks.extend(
+        monitor
+            .health()
+            .into_iter()
+            .map(|health| Check::new(health.source, health.problem.map_or(Ok("Works".to_owned()), Err))),
+    );
+
+    let launch_option = format!("For 64-bit Vulkan games; the launch option for Steam is {}", launch::steam_option());
+    checks.push(Check::new("Probe", writable(&probe.folder(&context.folders)).map(|_| launch_option)));
+    checks.push(Check::new("Recordings", writable(&context.folders.library())));
+    checks.push(Check::new("Window", display()));
+
+    let broken =
+        presets.list().into_iter().filter_map(|entry| entry.load().err()).chain(Settings::load(&context.folders).err());
+    let broken: Vec<_> =
+        broken.map(|error| Check::new("Presets and settings", Err(Problem::failed(error.to_string())))).collect();
+    let whole = broken.is_empty().then(|| Check::new("Presets and settings", writable(&context.folders.config)));
+    Ok(checks.into_iter().chain(broken).chain(whole).collect())
+}
+
+/// Why there are no GPU counters, on a machine where no source applies to the GPU.
+pub fn gpu_problem(context: &Context) -> Option<Problem> {
+    let found = match &context.gpu {
+        Some(gpu) if gpu.has_nvidia_driver() => return None,
+        Some(gpu) => format!(
+            "Frameglass has no counters for {} (driver \"{}\"), only for NVIDIA's own driver",
+            gpu.name, gpu.driver
+        ),
+        None => "No GPU was found in /sys or through NVIDIA's driver".to_owned(),
+    };
+    Some(Problem::new(Reason::Unsupported, format!("{found}; frames, CPU and memory still work")))
+}
+
+fn display() -> Result<String, Problem> {
+    let set = ["WAYLAND_DISPLAY", "DISPLAY"]
+        .into_iter()
+        .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    set.map(|name| format!("{name} is set"))
+        .ok_or_else(|| Problem::failed("Neither WAYLAND_DISPLAY nor DISPLAY is set; record works without a window"))
+}
+
+fn writable(folder: &std::path::Path) -> Result<String, Problem> {
+    let existing = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(folder);
+    match access(existing.join("."), Access::WRITE_OK) {
+        Ok(()) => Ok(format!("Kept in {}", folder.display())),
+        Err(error) => Err(Problem::failed(format!("Cannot write to {}: {error}", existing.display()))),
+    }
+}

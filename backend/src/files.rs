@@ -1,0 +1,124 @@
+//! Where Frameglass keeps its files, and how it reads and writes them. Only their owner can read them.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use ron::extensions::Extensions;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// The longest preset or settings file.
+const LONGEST_RON_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("{}:{line}:{column}: {message}", path.display())]
+    Syntax { path: PathBuf, line: usize, column: usize, message: String },
+    #[error("{} {what}", path.display())]
+    Refused { path: PathBuf, what: String },
+}
+
+impl FileError {
+    /// For `map_err`.
+    pub fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.to_owned(), cause }
+    }
+
+    pub fn refused(path: &Path, what: impl Into<String>) -> Self {
+        Self::Refused { path: path.to_owned(), what: what.into() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Folders {
+    pub config: PathBuf,
+    pub data: PathBuf,
+}
+
+impl Folders {
+    /// Follows the XDG variables.
+    pub fn from_environment() -> Result<Self, etcetera::HomeDirError> {
+        let base = etcetera::base_strategy::Xdg::new()?;
+        Ok(Self { config: base.config_dir().join("frameglass"), data: base.data_dir().join("frameglass") })
+    }
+
+    pub fn presets(&self) -> PathBuf {
+        self.config.join("presets")
+    }
+
+    pub fn library(&self) -> PathBuf {
+        self.data.join("sessions")
+    }
+}
+
+pub fn create_folder(path: &Path) -> Result<(), FileError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(FileError::io("create", path))
+}
+
+/// Replaces a file in one step, so that a failure leaves the old one whole and a program that has it open undisturbed.
+pub fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), FileError> {
+    let attempt = || {
+        // A link keeps pointing at the file, and a pipe or device is written to instead of being replaced.
+        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+            return write(&mut File::options().write(true).open(path)?);
+        }
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().unwrap_or(&target);
+        fs::metadata(folder)?;
+        let mut temporary = tempfile::Builder::new().prefix(".frameglass-").tempfile_in(folder)?;
+        write(temporary.as_file_mut())?;
+        temporary.as_file().sync_data()?;
+        temporary.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    attempt().map_err(FileError::io("write", path))
+}
+
+/// Like `replace`, for one of our own files, whose folder may not exist yet.
+pub(crate) fn save(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    path.parent().map(create_folder).transpose()?;
+    replace(path, |file| file.write_all(bytes))
+}
+
+pub(crate) fn ron_options() -> ron::Options {
+    ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME)
+}
+
+pub(crate) fn load_ron<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LONGEST_RON_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(FileError::io("read", path))?;
+    if bytes.len() as u64 > LONGEST_RON_BYTES {
+        return Err(FileError::refused(path, "is larger than the limit of 1 MiB"));
+    }
+    parse_ron(path, &encoding_rs::UTF_8.decode(&bytes).0)
+}
+
+pub(crate) fn parse_ron<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, FileError> {
+    ron_options().from_str(text).map_err(|error| FileError::Syntax {
+        path: path.to_owned(),
+        line: error.span.end.line,
+        column: error.span.end.col,
+        message: crate::event::printable(&error.code.to_string()),
+    })
+}
+
+pub(crate) fn save_ron(path: &Path, value: &impl Serialize) -> Result<(), FileError> {
+    let text = ron_options().to_string_pretty(value, ron::ser::PrettyConfig::new().depth_limit(2));
+    let text = text.map_err(io::Error::other).map_err(FileError::io("write", path))?;
+    save(path, format!("{text}\n").as_bytes())
+}
+
+/// The files of a folder that have an extension, in any letter case. A missing folder has none.
+pub(crate) fn with_extension(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))).collect();
+    paths.sort();
+    paths
+}

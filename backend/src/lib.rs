@@ -1,0 +1,25 @@
+//! Everything of Frameglass but the window and the command line. `ARCHITECTURE.md` has the map.
+
+pub mod counter;
+pub mod devices;
+pub mod doctor;
+pub mod event;
+pub mod export;
+pub mod files;
+pub mod gpu;
+pub mod launch;
+pub mod monitor;
+pub mod presets;
+pub mod report;
+pub mod session;
+pub mod settings;
+pub mod sources;
+pub mod store;
+pub mod time;
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

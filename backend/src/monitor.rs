@@ -1,0 +1,211 @@
+//! Live capture: a sampler thread for each source, and one collector thread that fills the store and the recording.
+//!
+//! No sampler waits for another, for the window or for the disk. Nothing here needs the window to be drawn.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use serde::{Deserialize, Serialize};
+
+pub use collector::RecordingState;
+pub use sink::Sink;
+
+use crate::counter::{Catalogue, Offer, Pick};
+use crate::event::Setup;
+use crate::files::FileError;
+use crate::gpu::Gpu;
+use crate::session::Destination;
+use crate::sources::{Problem, Source};
+use crate::store::Store;
+use crate::time::{SECOND, now_ns};
+use collector::{Collector, Message};
+use sampler::{Command, Sampler};
+
+mod collector;
+mod sampler;
+pub(crate) mod sink;
+#[cfg(test)]
+mod tests;
+
+/// Polls that can wait for the collector: about a minute of them at the usual rates.
+const QUEUED_POLLS: usize = 2048;
+const QUEUED_COMMANDS: usize = 64;
+/// How long a source may take over one step before it is reported as not responding.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Samples per second.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(try_from = "f64", into = "f64")]
+pub struct Rate(f64);
+
+#[derive(Debug, thiserror::Error)]
+#[error("the rate must be a number from 1 to 10000 Hz")]
+pub struct RateError;
+
+impl TryFrom<f64> for Rate {
+    type Error = RateError;
+
+    fn try_from(hz: f64) -> Result<Self, RateError> {
+        (1.0..=10_000.0).contains(&hz).then_some(Self(hz)).ok_or(RateError)
+    }
+}
+
+impl From<Rate> for f64 {
+    fn from(rate: Rate) -> Self {
+        rate.0
+    }
+}
+
+/// What to sample, beside the cheap counters that are always read.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wish {
+    pub picks: Vec<Pick>,
+    /// Each source gets as near as it can. Without one, each runs at its usual rate.
+    pub rate: Option<Rate>,
+}
+
+/// How one source is doing.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Health {
+    pub source: &'static str,
+    pub problem: Option<Problem>,
+    pub requested_hz: Option<f64>,
+    pub achieved_hz: Option<f64>,
+    /// Samples or frames that were taken but did not reach the store.
+    pub lost: u64,
+    /// Polls that were skipped because the one before ended too late. They make a longer sample, not a loss.
+    pub late_polls: u64,
+    pub cpu_seconds: f64,
+    #[serde(skip)]
+    busy_since_ns: Option<i64>,
+}
+
+struct Shared {
+    wish: Mutex<Wish>,
+    store: RwLock<Store>,
+    offers: Mutex<Vec<Option<Arc<Offer>>>>,
+    catalogue: Mutex<Arc<Catalogue>>,
+    health: Mutex<Vec<Health>>,
+    collector_cpu_seconds: Mutex<f64>,
+    recording: Mutex<RecordingState>,
+}
+
+/// Sampling stops when this is dropped.
+pub struct Monitor {
+    shared: Arc<Shared>,
+    samplers: Vec<Sender<Command>>,
+    collector: Sender<Message>,
+}
+
+impl Monitor {
+    /// `history` is how long samples stay in memory. A recording holds all of its own.
+    pub fn start(
+        sources: Vec<Box<dyn Source>>,
+        gpu: Option<Gpu>,
+        wish: Wish,
+        history: Duration,
+    ) -> std::io::Result<Self> {
+        let shared = Arc::new(Shared {
+            wish: Mutex::new(wish),
+            store: RwLock::new(Store::new(Setup {
+                recorded_at: jiff::Timestamp::now().as_second(),
+                gpu,
+                tracks: Vec::new(),
+            })),
+            offers: Mutex::new(vec![None; sources.len()]),
+            catalogue: Mutex::new(Arc::new(Catalogue::new(Vec::new()))),
+            health: Mutex::new(
+                sources.iter().map(|source| Health { source: source.name(), ..Health::default() }).collect(),
+            ),
+            collector_cpu_seconds: Mutex::default(),
+            recording: Mutex::default(),
+        });
+        let thread = |name: &str| std::thread::Builder::new().name(name.to_owned());
+        let (collector, messages) = bounded(QUEUED_POLLS);
+        let collecting = Collector::new(shared.clone(), history);
+        thread("collector").spawn(move || collecting.run(&messages))?;
+
+        let mut samplers = Vec::new();
+        for (index, source) in sources.into_iter().enumerate() {
+            let (sender, commands) = bounded(QUEUED_COMMANDS);
+            let (shared, collector) = (shared.clone(), collector.clone());
+            thread(source.name()).spawn(move || Sampler::new(index, source, shared, collector).run(&commands))?;
+            samplers.push(sender);
+        }
+        Ok(Self { shared, samplers, collector })
+    }
+
+    /// Hold this only briefly: the collector waits for it.
+    pub fn store(&self) -> RwLockReadGuard<'_, Store> {
+        self.shared.store.read()
+    }
+
+    /// The counters of the sources that have started so far.
+    pub fn catalogue(&self) -> Arc<Catalogue> {
+        self.shared.catalogue.lock().clone()
+    }
+
+    pub fn health(&self) -> Vec<Health> {
+        let mut all = self.shared.health.lock().clone();
+        let is_stuck = |health: &&mut Health| {
+            health.busy_since_ns.is_some_and(|since_ns| now_ns() - since_ns > PATIENCE.as_secs() as i64 * SECOND)
+        };
+        for health in all.iter_mut().filter(is_stuck) {
+            health.problem = Some(Problem::failed("It is not responding"));
+        }
+        all
+    }
+
+    /// CPU time of the samplers and the collector.
+    pub fn cpu_seconds(&self) -> f64 {
+        let samplers: f64 = self.shared.health.lock().iter().map(|health| health.cpu_seconds).sum();
+        samplers + *self.shared.collector_cpu_seconds.lock()
+    }
+
+    pub fn recording(&self) -> RecordingState {
+        self.shared.recording.lock().clone()
+    }
+
+    /// Also makes the sources that have failed try again at once.
+    pub fn set_wish(&self, wish: Wish) {
+        *self.shared.wish.lock() = wish;
+        for sampler in &self.samplers {
+            // A full queue holds such a command already.
+            let _ = sampler.try_send(Command::Reconsider);
+        }
+    }
+
+    /// Waits until every source has acted on the wish, and all that it has sampled so far is in the store. A source
+    /// that does not respond is given up on.
+    pub fn catch_up(&self) {
+        let (done, all_done) = bounded::<()>(0);
+        self.samplers.iter().for_each(|sampler| drop(sampler.try_send(Command::CatchUp(done.clone()))));
+        drop(done);
+        let _ = all_done.recv_deadline(Instant::now() + PATIENCE);
+        self.ask(Message::CatchUp);
+    }
+
+    /// Waits for the disk. So does `stop_recording`.
+    pub fn start_recording(&self, destination: Destination) -> Result<PathBuf, FileError> {
+        self.ask(|reply| Message::Record(destination, reply))
+    }
+
+    /// Returns the finished file, or why writing it failed. Without a recording there is neither.
+    pub fn stop_recording(&self) -> Option<Result<PathBuf, FileError>> {
+        self.catch_up();
+        self.ask(Message::Stop)
+    }
+
+    fn ask<T>(&self, message: impl FnOnce(Sender<T>) -> Message) -> T {
+        let (reply, answer): (_, Receiver<T>) = bounded(1);
+        let _ = self.collector.send(message(reply));
+        answer.recv().expect("the collector runs for as long as its monitor")
+    }
+}
+
+fn thread_cpu_seconds() -> f64 {
+    frameglass_wire::read_clock_ns(rustix::time::ClockId::ThreadCPUTime) as f64 / SECOND as f64
+}

@@ -1,0 +1,198 @@
+//! Runs one source on a timer with absolute deadlines. A source that fails is shown, and tried again ever less often.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TrySendError};
+
+use super::collector::Message;
+use super::{Shared, Sink, thread_cpu_seconds};
+use crate::counter::{Catalogue, Counter, Pick};
+use crate::event::{Reason, Subject, TableId};
+use crate::sources::{Problem, Reader, Request, Source};
+use crate::time::now_ns;
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const SLOWEST_RETRY: Duration = Duration::from_secs(16);
+
+pub enum Command {
+    Reconsider,
+    /// The sender is dropped when the sampler has caught up.
+    CatchUp(Sender<()>),
+}
+
+/// What the wish means for one source.
+#[derive(Default, PartialEq)]
+struct Task {
+    request: Request,
+    /// Raw counters that found no room in the pass.
+    left_out: Vec<Counter>,
+}
+
+pub struct Sampler {
+    index: usize,
+    source: Box<dyn Source>,
+    shared: Arc<Shared>,
+    collector: Sender<Message>,
+    sink: Sink,
+    /// This source's counters alone, once it has listed them.
+    catalogue: Option<(Catalogue, Vec<Pick>)>,
+    task: Task,
+    is_started: bool,
+    /// A started source has none if nothing of it is wanted.
+    reader: Option<Box<dyn Reader>>,
+    problem: Option<Problem>,
+    /// The table without rows that carries the gap while the source is failing.
+    outage: Option<TableId>,
+    deadline: Instant,
+    retry_after: Duration,
+    late_polls: u64,
+}
+
+impl Sampler {
+    pub(super) fn new(index: usize, source: Box<dyn Source>, shared: Arc<Shared>, collector: Sender<Message>) -> Self {
+        Self {
+            index,
+            source,
+            shared,
+            collector,
+            sink: Sink::default(),
+            catalogue: None,
+            task: Task::default(),
+            is_started: false,
+            reader: None,
+            problem: None,
+            outage: None,
+            deadline: Instant::now(),
+            retry_after: FIRST_RETRY,
+            late_polls: 0,
+        }
+    }
+
+    pub fn run(mut self, commands: &Receiver<Command>) {
+        self.step(Self::reconsider);
+        loop {
+            match commands.recv_deadline(self.deadline) {
+                Ok(Command::Reconsider) => self.step(Self::reconsider),
+                Ok(Command::CatchUp(_done)) => self.step(Self::poll),
+                Err(RecvTimeoutError::Timeout) if self.reader.is_some() => self.step(Self::poll_on_time),
+                Err(RecvTimeoutError::Timeout) => self.step(Self::reconsider),
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    fn step(&mut self, work: fn(&mut Self) -> Result<(), Problem>) {
+        self.shared.health.lock()[self.index].busy_since_ns = Some(now_ns());
+        if let Err(problem) = work(self) {
+            self.fail(problem);
+        }
+        let events = self.sink.take_events();
+        if !events.is_empty()
+            && let Err(TrySendError::Full(Message::Events(events))) = self.collector.try_send(Message::Events(events))
+        {
+            self.sink.take_back(events);
+        }
+        let is_timed = self.reader.is_some() && self.source.rates().is_some();
+        let health = &mut self.shared.health.lock()[self.index];
+        health.problem = self.problem.clone().or_else(|| self.sink.notice.clone());
+        health.requested_hz = is_timed.then(|| 1.0 / self.task.request.period.as_secs_f64());
+        health.achieved_hz = self.sink.achieved_hz().filter(|_| is_timed);
+        (health.lost, health.late_polls, health.cpu_seconds) =
+            (self.sink.lost(), self.late_polls, thread_cpu_seconds());
+        health.busy_since_ns = None;
+    }
+
+    /// Brings the source in line with the wish, starting it if need be.
+    fn reconsider(&mut self) -> Result<(), Problem> {
+        let task = self.task_from_wish()?;
+        if task != self.task {
+            // What was sampled under the old selection is still wanted. A failure shows again when opening.
+            let _ = self.poll();
+            self.close();
+            self.task = task;
+        }
+        if self.reader.is_none() {
+            self.deadline = Instant::now() + SLOWEST_RETRY;
+        }
+        if self.is_started {
+            return Ok(());
+        }
+        if !self.task.request.counters.is_empty() {
+            let reader = self.source.open(&self.task.request, now_ns(), &mut self.sink)?;
+            self.deadline = Instant::now() + reader.poll_period(self.task.request.period);
+            self.reader = Some(reader);
+        }
+        (self.is_started, self.problem) = (true, None);
+        self.outage.take().into_iter().for_each(|table| self.sink.close_table(table, now_ns()));
+        if !self.task.left_out.is_empty() {
+            let problem =
+                Problem::new(Reason::DoesNotFit, "The GPU cannot count this together with the other counters");
+            let table = self.sink.open_table(Subject::Machine, &self.task.left_out);
+            self.sink.set_missing(table, None, now_ns(), Some(&problem));
+        }
+        Ok(())
+    }
+
+    fn task_from_wish(&mut self) -> Result<Task, Problem> {
+        let (catalogue, always) = match &mut self.catalogue {
+            Some(listed) => listed,
+            unlisted => {
+                let offer = Arc::new(self.source.offer()?);
+                self.sink = Sink::new(&offer.counters);
+                let mut offers = self.shared.offers.lock();
+                offers[self.index] = Some(offer.clone());
+                *self.shared.catalogue.lock() = Arc::new(Catalogue::new(offers.iter().flatten().cloned().collect()));
+                let always = offer.always.iter().map(|id| Pick::plain(id)).collect();
+                unlisted.insert((Catalogue::new(vec![offer]), always))
+            }
+        };
+        let wish = self.shared.wish.lock().clone();
+        let picks = [&always[..], &wish.picks].concat();
+        let first_pass = catalogue.plan(&picks).passes.into_iter().next().unwrap_or_default();
+        let mut wanted = catalogue.raw_inputs(&picks);
+        // The same counters in another order are the same task, and need no restart.
+        let picked_from = catalogue.raw_inputs(&*always).len();
+        wanted[picked_from..].sort();
+        let counters = wanted.iter().filter_map(|id| Some(catalogue.get(id)?.into_owned()));
+        let (counters, left_out) = counters.partition(|counter| first_pass.contains(&counter.id));
+        let hz = self
+            .source
+            .rates()
+            .map_or(10.0, |rates| wish.rate.map_or(rates.usual_hz, |rate| rates.highest_hz.min(rate.into())));
+        Ok(Task { request: Request { counters, period: Duration::from_secs_f64(1.0 / hz) }, left_out })
+    }
+
+    fn poll(&mut self) -> Result<(), Problem> {
+        self.reader.as_mut().map_or(Ok(()), |reader| reader.poll(now_ns(), &mut self.sink))
+    }
+
+    fn poll_on_time(&mut self) -> Result<(), Problem> {
+        self.poll()?;
+        self.retry_after = FIRST_RETRY;
+        let period = self.reader.as_ref().map_or(SLOWEST_RETRY, |reader| reader.poll_period(self.task.request.period));
+        let missed = self.deadline.elapsed().div_duration_f64(period) as u32;
+        self.late_polls += u64::from(missed);
+        self.deadline += period * (missed + 1);
+        Ok(())
+    }
+
+    fn close(&mut self) {
+        (self.is_started, self.reader, self.outage) = (false, None, None);
+        self.sink.close_tables(now_ns());
+    }
+
+    fn fail(&mut self, problem: Problem) {
+        let since_ns = self.sink.last_sample_ns().unwrap_or_else(now_ns);
+        if self.outage.is_none() && self.catalogue.is_some() {
+            self.close();
+            self.outage = Some(self.sink.open_table(Subject::Machine, &self.task.request.counters));
+        }
+        if let Some(table) = self.outage {
+            self.sink.set_missing(table, None, since_ns, Some(&problem));
+        }
+        self.problem = Some(problem);
+        self.deadline = Instant::now() + self.retry_after;
+        self.retry_after = SLOWEST_RETRY.min(self.retry_after * 2);
+    }
+}

@@ -1,0 +1,224 @@
+//! Named lists of counters: the built-in ones, and the user's, which are one RON file each.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::counter::{Pick, search};
+use crate::files::{self, FileError, Folders};
+use crate::monitor::Rate;
+
+pub const DEFAULT: &str = "Overview";
+
+const BUILT_IN: [(&str, &str); 5] = [
+    (DEFAULT, include_str!("../../presets/overview.ron")),
+    ("Shaders", include_str!("../../presets/shaders.ron")),
+    ("Memory", include_str!("../../presets/memory.ron")),
+    ("Stages", include_str!("../../presets/stages.ron")),
+    ("CPU", include_str!("../../presets/cpu.ron")),
+];
+
+const EXTENSION: &str = "ron";
+const LONGEST_NAME: usize = 60;
+const MOST_TRACKS: usize = 256;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Preset {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// Without one, each source runs at its usual rate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate_hz: Option<Rate>,
+    pub tracks: Vec<Pick>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PresetError {
+    #[error("there is no preset \"{}\"{}", name.escape_debug(), search::suggestion(nearest))]
+    Unknown { name: String, nearest: Vec<String> },
+    #[error("{0}")]
+    BadName(String),
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+/// A preset that exists, and may or may not be readable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub name: String,
+    origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Origin {
+    BuiltIn(&'static str),
+    File(PathBuf),
+}
+
+impl Entry {
+    fn of_file(path: PathBuf) -> Self {
+        Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), origin: Origin::File(path) }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        matches!(self.origin, Origin::BuiltIn(_))
+    }
+
+    pub fn load(&self) -> Result<Preset, FileError> {
+        match &self.origin {
+            Origin::BuiltIn(text) => files::parse_ron(Path::new(&self.name), text),
+            Origin::File(path) => match files::load_ron::<Preset>(path)? {
+                preset if preset.tracks.len() > MOST_TRACKS => {
+                    Err(FileError::refused(path, format!("has more than the limit of {MOST_TRACKS} tracks")))
+                }
+                preset => Ok(preset),
+            },
+        }
+    }
+
+    fn own_path(&self) -> Result<&Path, PresetError> {
+        match &self.origin {
+            Origin::BuiltIn(_) => {
+                Err(PresetError::BadName(format!("\"{}\" is a built-in preset; choose another name", self.name)))
+            }
+            Origin::File(path) => Ok(path),
+        }
+    }
+}
+
+pub struct Presets {
+    folder: PathBuf,
+}
+
+impl Presets {
+    pub fn new(folders: &Folders) -> Self {
+        Self { folder: folders.presets() }
+    }
+
+    pub fn list(&self) -> Vec<Entry> {
+        let built_in = BUILT_IN.map(|(name, text)| Entry { name: name.to_owned(), origin: Origin::BuiltIn(text) });
+        built_in
+            .into_iter()
+            .chain(files::with_extension(&self.folder, EXTENSION).into_iter().map(Entry::of_file))
+            .collect()
+    }
+
+    /// Finds a preset by name, in any letter case. A user's file wins over a built-in preset of the same name.
+    pub fn named(&self, name: &str) -> Option<Entry> {
+        self.list().into_iter().rfind(|entry| entry.name.to_lowercase() == name.trim().to_lowercase())
+    }
+
+    /// Finds a preset by name, or by the path of its file.
+    pub fn find(&self, name: &str) -> Result<Entry, PresetError> {
+        let is_path = name.contains('/') || Path::new(name).is_file();
+        self.named(name).or_else(|| is_path.then(|| Entry::of_file(name.into()))).ok_or_else(|| PresetError::Unknown {
+            name: name.to_owned(),
+            nearest: search::nearest(name, self.list().iter().map(|entry| entry.name.as_str())),
+        })
+    }
+
+    /// Replaces a preset of the same name, unless that one is broken: its owner may want to repair it.
+    pub fn save(&self, name: &str, preset: &Preset) -> Result<Entry, PresetError> {
+        let path = match self.named(name) {
+            Some(existing) => existing.load().map_err(PresetError::from).and(existing.own_path())?.to_owned(),
+            None => self.path_for(name)?,
+        };
+        files::save_ron(&path, preset)?;
+        Ok(Entry::of_file(path))
+    }
+
+    pub fn rename(&self, entry: &Entry, name: &str) -> Result<Entry, PresetError> {
+        if let Some(other) = self.named(name).filter(|other| other != entry) {
+            return Err(PresetError::BadName(format!("there is a preset \"{}\" already", other.name)));
+        }
+        let (from, to) = (entry.own_path()?, self.path_for(name)?);
+        std::fs::rename(from, &to).map_err(FileError::io("rename", from))?;
+        Ok(Entry::of_file(to))
+    }
+
+    pub fn delete(&self, entry: &Entry) -> Result<(), PresetError> {
+        let path = entry.own_path()?;
+        Ok(std::fs::remove_file(path).map_err(FileError::io("delete", path))?)
+    }
+
+    fn path_for(&self, name: &str) -> Result<PathBuf, PresetError> {
+        let name = name.trim();
+        let fault = if name.is_empty() {
+            "a preset needs a name".to_owned()
+        } else if name.chars().count() > LONGEST_NAME {
+            format!("a preset's name can have at most {LONGEST_NAME} characters")
+        } else if name.starts_with('.') || name.contains(|character: char| character == '/' || character.is_control()) {
+            "a preset's name is its file's name, so it cannot hold / or start with a dot".to_owned()
+        } else {
+            return Ok(self.folder.join(format!("{name}.{EXTENSION}")));
+        };
+        Err(PresetError::BadName(fault))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::counter::Scale;
+
+    fn presets() -> (tempfile::TempDir, Presets) {
+        let folder = tempfile::tempdir().unwrap();
+        let presets = Presets { folder: folder.path().to_owned() };
+        (folder, presets)
+    }
+
+    fn mine() -> Preset {
+        let tracks = vec![Pick::plain("gpu.busy"), Pick { id: "gpu.power".into(), scale: Scale::PercentOfMax }];
+        Preset { description: String::new(), rate_hz: Some(Rate::try_from(250.0).unwrap()), tracks }
+    }
+
+    #[test]
+    fn a_preset_is_saved_renamed_and_deleted() {
+        let (_folder, presets) = presets();
+        let saved = presets.save("Ultra 1.5x", &mine()).unwrap();
+        let renamed = presets.rename(&saved, "Größer").unwrap();
+        assert_eq!(presets.find("GRÖßER").unwrap().load().unwrap(), mine());
+        assert!(presets.find("Ultra 1.5x").is_err());
+        presets.delete(&renamed).unwrap();
+        assert!(presets.list().iter().all(Entry::is_built_in));
+    }
+
+    #[test]
+    fn no_name_escapes_the_folder_or_takes_another_preset() {
+        let (_folder, presets) = presets();
+        let saved = presets.save("one", &mine()).unwrap();
+        presets.save("two", &Preset::default()).unwrap();
+        for name in ["", " ", "../up", "a/b", "overview"] {
+            assert!(presets.save(name, &mine()).is_err(), "{name}");
+        }
+        assert!(presets.rename(&saved, "TWO").is_err());
+        assert_eq!(presets.find("two").unwrap().load().unwrap(), Preset::default());
+    }
+
+    #[test]
+    fn a_broken_preset_names_its_place_and_is_left_alone() {
+        let (folder, presets) = presets();
+        let (path, text) = (folder.path().join("bad.ron"), "(\n  tracks: [\n    (counter: 5),\n  ],\n)");
+        std::fs::write(&path, text).unwrap();
+        let error = presets.find("bad").unwrap().load().unwrap_err().to_string();
+        assert!(error.starts_with(&format!("{}:3:15: ", path.display())), "{error}");
+        assert!(presets.save("bad", &mine()).is_err());
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), text);
+    }
+
+    #[test]
+    fn a_preset_saved_by_a_windows_editor_reads_the_same() {
+        let (folder, presets) = presets();
+        let text = "\u{feff}(\r\n  tracks: [(counter: \"gpu.busy\")],\r\n)\r\n";
+        std::fs::write(folder.path().join("utf8.RON"), text).unwrap();
+        std::fs::write(
+            folder.path().join("utf16.ron"),
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        )
+        .unwrap();
+        for name in ["utf8", "utf16"] {
+            assert_eq!(presets.find(name).unwrap().load().unwrap().tracks, [Pick::plain("gpu.busy")]);
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Holds samples in blocks, with summaries at several scales, for live data and recordings alike.
+//!
+//! A clone shares the samples with the original, so another thread can export a snapshot while capture goes on.
+
+use std::sync::Arc;
+
+pub use binned::{Binned, Point};
+pub use frames::{Frame, PAUSE_NS, columns as frame_columns};
+pub use table::Table;
+
+use crate::counter::{Catalogue, Counter, Series, search};
+use crate::event::{Event, Gap, Setup, Subject, TableId};
+use crate::time::Span;
+
+mod binned;
+pub(crate) mod block;
+mod frames;
+mod per_frame;
+mod pyramid;
+mod split;
+pub(crate) mod stat;
+mod table;
+#[cfg(test)]
+pub(crate) mod tests;
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no frame stream \"{}\"{}", wanted.escape_debug(), search::suggestion(known))]
+pub struct UnknownStream {
+    wanted: String,
+    known: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Store {
+    pub setup: Setup,
+    tables: Vec<Table>,
+    gaps: Vec<Gap>,
+    revision: u64,
+}
+
+impl Store {
+    pub fn new(setup: Setup) -> Self {
+        Self { setup, ..Self::default() }
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        self.revision += 1;
+        match event {
+            Event::Table(spec) => self.tables.push(Table::new(spec.clone())),
+            Event::Rows(id, rows) => self.table_mut(*id).into_iter().for_each(|table| table.append(rows)),
+            Event::Gap(gap) => {
+                let is_same = |known: &Gap| {
+                    (known.table, &known.counter, known.span.start_ns) == (gap.table, &gap.counter, gap.span.start_ns)
+                };
+                match self.gaps.iter().rposition(is_same) {
+                    Some(index) => self.gaps[index] = gap.clone(),
+                    None => self.gaps.push(gap.clone()),
+                }
+            }
+        }
+    }
+
+    /// Changes whenever the contents do.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn tables(&self) -> &[Table] {
+        &self.tables
+    }
+
+    pub fn table(&self, id: TableId) -> Option<&Table> {
+        self.tables.iter().rfind(|table| table.spec.id == id)
+    }
+
+    pub(crate) fn table_mut(&mut self, id: TableId) -> Option<&mut Table> {
+        self.tables.iter_mut().rfind(|table| table.spec.id == id)
+    }
+
+    pub fn gaps(&self) -> &[Gap] {
+        &self.gaps
+    }
+
+    /// From the first sample to the last.
+    pub fn span(&self) -> Option<Span> {
+        self.tables.iter().filter_map(Table::span).reduce(Span::union)
+    }
+
+    /// The counters that have been sampled, and what can be worked out from them.
+    pub fn catalogue(&self) -> Catalogue {
+        let mut counters: Vec<Counter> = Vec::new();
+        for counter in self.tables.iter().flat_map(|table| table.spec.columns.iter().chain(&table.spec.formulas)) {
+            match counters.iter_mut().find(|known| known.id == counter.id) {
+                Some(known) => known.max = known.max.take().or_else(|| counter.max.clone()),
+                None => counters.push(counter.clone()),
+            }
+        }
+        Catalogue::of(counters)
+    }
+
+    /// The frame streams, the game's first. The game is taken to be whatever presented the most frames.
+    pub fn streams(&self) -> Vec<&Table> {
+        let mut streams: Vec<_> =
+            self.tables.iter().filter(|table| table.spec.stream().is_some() && !table.is_empty()).collect();
+        streams.sort_by_key(|table| std::cmp::Reverse(table.len()));
+        streams
+    }
+
+    /// The stream that `wanted` names by its place in `streams`, its process id or its name. Unasked, the game's.
+    pub fn choose_stream(&self, wanted: Option<&str>) -> Result<Option<TableId>, UnknownStream> {
+        let streams: Vec<_> =
+            self.streams().into_iter().filter_map(|table| Some((table.spec.id, table.spec.stream()?))).collect();
+        let Some(wanted) = wanted else { return Ok(streams.first().map(|(id, _)| *id)) };
+        let by_place = wanted.parse().ok().and_then(|place: usize| streams.get(place));
+        let found = by_place.or(streams
+            .iter()
+            .find(|(_, stream)| stream.pid.to_string() == wanted || stream.name.eq_ignore_ascii_case(wanted)));
+        found.map(|(id, _)| Some(*id)).ok_or_else(|| UnknownStream {
+            wanted: wanted.to_owned(),
+            known: streams
+                .iter()
+                .enumerate()
+                .map(|(place, (_, stream))| format!("{place} ({})", stream.name))
+                .collect(),
+        })
+    }
+
+    /// The store as one frame stream sees it: with that stream's frames and process, and no other game's.
+    pub fn focus(&self, stream: Option<TableId>) -> Focus<'_> {
+        Focus { store: self, stream: stream.and_then(|id| self.table(id)) }
+    }
+
+    /// Bytes of samples that are held in memory.
+    pub(crate) fn resident_bytes(&self) -> usize {
+        self.tables.iter().map(Table::resident_bytes).sum()
+    }
+
+    /// Drops the blocks and gaps that ended before `time_ns`, and the tables that this empties and nobody writes to.
+    pub(crate) fn forget_before(&mut self, time_ns: i64) {
+        self.revision += 1;
+        self.gaps.retain(|gap| gap.span.end_ns >= time_ns);
+        self.tables.iter_mut().for_each(|table| table.forget_before(time_ns));
+        self.tables.retain(|table| {
+            // A source holds a reference to the specification of each table that it still fills.
+            let is_written = Arc::strong_count(&table.spec) > 1;
+            is_written || !table.is_empty() || self.gaps.iter().any(|gap| gap.table == table.spec.id)
+        });
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Focus<'a> {
+    pub store: &'a Store,
+    pub stream: Option<&'a Table>,
+}
+
+impl<'a> Focus<'a> {
+    pub fn tables(self) -> impl Iterator<Item = &'a Table> {
+        self.store.tables.iter().filter(move |table| match &table.spec.subject {
+            Subject::Stream(_) => self.stream.is_some_and(|stream| stream.spec.id == table.spec.id),
+            Subject::Process(pid) => {
+                self.stream.and_then(|table| table.spec.stream()).is_some_and(|stream| stream.pid == *pid)
+            }
+            Subject::Machine | Subject::Gpu(_) | Subject::GpuWork(_) => true,
+        })
+    }
+
+    /// The tables that hold a raw counter, with its column in each.
+    fn columns(self, id: &str) -> impl Iterator<Item = (&'a Table, usize)> {
+        self.tables().filter_map(move |table| Some((table, table.spec.column(id)?)))
+    }
+
+    /// The gaps in the inputs of any of these series, in order and cut to the time that the store covers.
+    pub fn gaps_in<'s>(self, series: impl IntoIterator<Item = &'s Series>) -> Vec<Gap> {
+        let inputs = series.into_iter().flat_map(Series::inputs);
+        let tables: Vec<_> =
+            inputs.flat_map(|id| self.columns(id).map(move |(table, _)| (table.spec.id, id))).collect();
+        let concerns = |gap: &&Gap| {
+            tables
+                .iter()
+                .any(|(table, id)| gap.table == *table && gap.counter.as_ref().is_none_or(|counter| counter == id))
+        };
+        let whole = self.store.span().unwrap_or(Span::ALL).widened(1);
+        let cut = |gap: &Gap| Some(Gap { span: gap.span.clipped_to(whole)?, ..gap.clone() });
+        let mut gaps: Vec<_> = self.store.gaps.iter().filter(concerns).filter_map(cut).collect();
+        gaps.sort_by_key(|gap| gap.span.start_ns);
+        gaps
+    }
+
+    /// The newest table with samples of the best choice of a series.
+    pub fn table_of(self, series: &Series) -> Option<&'a Table> {
+        series.choices.iter().find_map(|choice| {
+            self.columns(choice.inputs().first()?).map(|(table, _)| table).filter(|table| !table.is_empty()).last()
+        })
+    }
+
+    /// Whether a table's samples are longer than the frames, so that they cannot tell one frame from the next.
+    pub fn is_slower_than_frames(self, table: &Table) -> bool {
+        self.stream.and_then(Table::rate_hz).zip(table.rate_hz()).is_some_and(|(frames, samples)| samples < frames)
+    }
+}

@@ -1,0 +1,123 @@
+//! A few hundred rows of a table: the unit that is summarised, dropped from history and read back from a file.
+
+use std::sync::{Arc, OnceLock};
+
+use super::pyramid::{Bins, FAN_OUT, Pyramid};
+use super::stat::{Combine, Stat};
+use crate::counter::Formula;
+use crate::counter::formula::Measure;
+use crate::event::{Rows, TableSpec};
+use crate::time::Span;
+
+/// Rows at which a block is full.
+pub const BLOCK_ROWS: usize = 256;
+
+/// A block's rows somewhere else than in memory.
+pub trait Shelved: Send + Sync {
+    /// `None` if they turn out to be damaged.
+    fn fetch(&self) -> Option<Arc<Detail>>;
+}
+
+#[derive(Clone)]
+pub enum Place {
+    Memory(Arc<Detail>),
+    Shelf(Arc<dyn Shelved>),
+}
+
+#[derive(Clone)]
+pub struct Block {
+    pub span: Span,
+    /// The number of its first row in the table.
+    pub first_row: usize,
+    pub row_count: usize,
+    pub place: Place,
+}
+
+impl Block {
+    pub fn detail(&self) -> Option<Arc<Detail>> {
+        match &self.place {
+            Place::Memory(detail) => Some(detail.clone()),
+            Place::Shelf(shelved) => shelved.fetch(),
+        }
+    }
+}
+
+/// A block's rows, and their finer summaries, which are made when a series is first looked at.
+#[derive(Clone)]
+pub struct Detail {
+    pub rows: Rows,
+    series: Vec<OnceLock<Summarised>>,
+}
+
+#[derive(Clone)]
+struct Summarised {
+    /// An envelope's value in each row.
+    derived: Option<Vec<f64>>,
+    /// Each leaf is `FAN_OUT` rows.
+    pyramid: Pyramid,
+}
+
+impl Detail {
+    pub fn new(spec: &TableSpec, rows: Rows) -> Self {
+        Self { rows, series: vec![OnceLock::new(); spec.series_count()] }
+    }
+
+    pub fn extend_from(&mut self, rows: &Rows, range: std::ops::Range<usize>) {
+        self.rows.extend_from(rows, range);
+        self.series.fill(OnceLock::new());
+    }
+
+    pub fn walk(&self, spec: &TableSpec, series: usize, bins: &mut Bins<'_>) {
+        let (spans, combine) = (&self.rows.spans, combine(spec, series));
+        let Summarised { derived, pyramid } = self.series[series].get_or_init(|| {
+            let derived =
+                series.checked_sub(spec.columns.len()).map(|index| per_row(spec, &self.rows, &spec.envelopes[index]));
+            let values = derived.as_ref().unwrap_or_else(|| &self.rows.columns[series]);
+            let leaves = spans.chunks(FAN_OUT).zip(values.chunks(FAN_OUT));
+            let pyramid = leaves.map(|(spans, values)| total(combine, spans, values)).collect();
+            Summarised { derived, pyramid }
+        });
+        let values = derived.as_ref().unwrap_or_else(|| &self.rows.columns[series]);
+        let rows_of = |leaves: std::ops::Range<usize>| leaves.start * FAN_OUT..(leaves.end * FAN_OUT).min(spans.len());
+        let span_of = |leaves| {
+            let rows = rows_of(leaves);
+            Span::new(spans[rows.start].start_ns, spans[rows.end - 1].end_ns)
+        };
+        pyramid.walk(bins, &span_of, &mut |leaf, bins| {
+            for row in rows_of(leaf..leaf + 1) {
+                bins.take_sample(spans[row], &Stat::of(combine, spans[row], values[row]));
+            }
+        });
+    }
+}
+
+fn combine(spec: &TableSpec, series: usize) -> Combine {
+    spec.columns.get(series).map_or(Combine::MeanByTime, |counter| Combine::of(&counter.kind))
+}
+
+fn total(combine: Combine, spans: &[Span], values: &[f64]) -> Stat {
+    let mut total = Stat::EMPTY;
+    spans.iter().zip(values).for_each(|(span, value)| total.add(&Stat::of(combine, *span, *value)));
+    total
+}
+
+/// A formula's value in each row. Inputs that the table lacks are missing.
+pub fn per_row(spec: &TableSpec, rows: &Rows, formula: &Formula) -> Vec<f64> {
+    formula.evaluate(rows.len(), &mut |measure, id| match (spec.column(id), measure) {
+        (Some(column), Measure::Value) => rows.columns[column].clone(),
+        (Some(column), Measure::Seconds) => {
+            let (combine, samples) = (combine(spec, column), rows.spans.iter().zip(&rows.columns[column]));
+            samples.map(|(span, value)| Stat::of(combine, *span, *value).seconds(combine)).collect()
+        }
+        (None, _) => vec![f64::NAN; rows.len()],
+    })
+}
+
+/// One summary for each series of the table.
+pub fn summarise(spec: &TableSpec, rows: &Rows) -> Vec<Stat> {
+    let columns =
+        rows.columns.iter().enumerate().map(|(column, values)| total(combine(spec, column), &rows.spans, values));
+    let envelopes =
+        spec.envelopes.iter().map(|formula| total(Combine::MeanByTime, &rows.spans, &per_row(spec, rows, formula)));
+    columns.chain(envelopes).collect()
+}

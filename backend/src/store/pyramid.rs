@@ -1,0 +1,123 @@
+//! Summaries at several scales, and the walk that sorts them into bins.
+//!
+//! The walk takes a whole node wherever it can, so its cost follows the number of bins and not of samples.
+
+use std::ops::Range;
+
+use super::stat::Stat;
+use crate::time::Span;
+
+const FAN_OUT_BITS: usize = 3;
+pub const FAN_OUT: usize = 1 << FAN_OUT_BITS;
+
+/// Level 0 holds the leaves, and each node above sums `FAN_OUT` of the level below. The top level has one node.
+#[derive(Clone, Default)]
+pub struct Pyramid {
+    levels: Vec<Vec<Stat>>,
+}
+
+impl Pyramid {
+    pub fn leaves(&self) -> &[Stat] {
+        self.levels.first().map_or(&[], Vec::as_slice)
+    }
+
+    /// Adds to the last leaf, or starts the one after it.
+    pub fn add(&mut self, leaf: usize, stat: &Stat) {
+        while self.levels.is_empty() || leaf >> (FAN_OUT_BITS * (self.levels.len() - 1)) > 0 {
+            self.levels.push(self.levels.last().cloned().unwrap_or_default());
+        }
+        for (height, level) in self.levels.iter_mut().enumerate() {
+            match level.get_mut(leaf >> (FAN_OUT_BITS * height)) {
+                Some(node) => node.add(stat),
+                None => level.push(*stat),
+            }
+        }
+    }
+
+    /// `span_of` gives the time that a range of leaves covers. `open` is called for each leaf that is too wide.
+    pub fn walk(
+        &self,
+        bins: &mut Bins<'_>,
+        span_of: &impl Fn(Range<usize>) -> Span,
+        open: &mut impl FnMut(usize, &mut Bins<'_>),
+    ) {
+        if let Some(top) = self.levels.len().checked_sub(1) {
+            self.walk_node(top, 0, bins, span_of, open);
+        }
+    }
+
+    fn walk_node(
+        &self,
+        height: usize,
+        index: usize,
+        bins: &mut Bins<'_>,
+        span_of: &impl Fn(Range<usize>) -> Span,
+        open: &mut impl FnMut(usize, &mut Bins<'_>),
+    ) {
+        let shift = FAN_OUT_BITS * height;
+        let leaves = index << shift..((index + 1) << shift).min(self.leaves().len());
+        if bins.take_whole(span_of(leaves), &self.levels[height][index], bins.tolerance_ns) {
+            return;
+        }
+        let Some(below) = height.checked_sub(1) else { return open(index, bins) };
+        for child in index * FAN_OUT..((index + 1) * FAN_OUT).min(self.levels[below].len()) {
+            self.walk_node(below, child, bins, span_of, open);
+        }
+    }
+}
+
+impl FromIterator<Stat> for Pyramid {
+    fn from_iter<I: IntoIterator<Item = Stat>>(leaves: I) -> Self {
+        let mut pyramid = Self::default();
+        leaves.into_iter().enumerate().for_each(|(leaf, stat)| pyramid.add(leaf, &stat));
+        pyramid
+    }
+}
+
+/// Intervals in order, none overlapping, that are filled in order of time.
+pub struct Bins<'a> {
+    spans: &'a [Span],
+    stats: &'a mut [Stat],
+    /// A summary no longer than this may be split between bins as if it were one sample. Zero is exact.
+    pub tolerance_ns: i64,
+    next: usize,
+}
+
+impl<'a> Bins<'a> {
+    pub fn new(spans: &'a [Span], stats: &'a mut [Stat], tolerance_ns: i64) -> Self {
+        Self { spans, stats, tolerance_ns, next: 0 }
+    }
+
+    /// Deals with a summary unless it must be looked into.
+    #[inline]
+    pub fn take_whole(&mut self, span: Span, stat: &Stat, tolerance_ns: i64) -> bool {
+        let Some(bin) = self.first_overlapping(span) else { return true };
+        if bin.contains(span) {
+            self.stats[self.next].add(stat);
+        } else if span.length_ns() <= tolerance_ns {
+            for (bin, total) in self.spans[self.next..].iter().zip(&mut self.stats[self.next..]) {
+                match bin.overlap_ns(span) {
+                    0 => break,
+                    overlap_ns => total.add_share(stat, overlap_ns as f64 / span.length_ns() as f64),
+                }
+            }
+        } else {
+            return stat.weight == 0.0;
+        }
+        true
+    }
+
+    /// Splits one sample between the bins by time.
+    #[inline]
+    pub fn take_sample(&mut self, span: Span, stat: &Stat) {
+        self.take_whole(span, stat, i64::MAX);
+    }
+
+    #[inline]
+    fn first_overlapping(&mut self, span: Span) -> Option<Span> {
+        while self.spans.get(self.next)?.end_ns <= span.start_ns {
+            self.next += 1;
+        }
+        Some(self.spans[self.next]).filter(|bin| bin.start_ns < span.end_ns)
+    }
+}

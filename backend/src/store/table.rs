@@ -1,0 +1,126 @@
+//! One table's blocks, and a pyramid over them for each series.
+
+use std::sync::Arc;
+
+use super::block::{BLOCK_ROWS, Block, Detail, Place, summarise};
+use super::pyramid::{Bins, Pyramid};
+use super::stat::Stat;
+use crate::event::{Rows, TableSpec};
+use crate::time::Span;
+
+/// A block in a file is drawn from its summary until it is this many bins wide. That bounds what one picture reads.
+const SHELVED_BLOCK_BINS: i64 = 4;
+
+#[derive(Clone)]
+pub struct Table {
+    pub spec: Arc<TableSpec>,
+    blocks: Vec<Block>,
+    pyramids: Vec<Pyramid>,
+}
+
+impl Table {
+    pub(super) fn new(spec: Arc<TableSpec>) -> Self {
+        Self { pyramids: vec![Pyramid::default(); spec.series_count()], blocks: Vec::new(), spec }
+    }
+
+    pub fn len(&self) -> usize {
+        self.blocks.first().map_or(0, |first| self.next_row() - first.first_row)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        Some(self.blocks.first()?.span.union(self.blocks.last()?.span))
+    }
+
+    /// Samples per second, over the whole table.
+    pub fn rate_hz(&self) -> Option<f64> {
+        Some(self.len() as f64 / self.span()?.seconds())
+    }
+
+    fn next_row(&self) -> usize {
+        self.blocks.last().map_or(0, |last| last.first_row + last.row_count)
+    }
+
+    pub(crate) fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    pub(crate) fn blocks_in(&self, span: Span) -> &[Block] {
+        let first = self.blocks.partition_point(|block| block.span.end_ns <= span.start_ns);
+        let blocks = &self.blocks[first..];
+        &blocks[..blocks.partition_point(|block| block.span.start_ns < span.end_ns)]
+    }
+
+    /// At least the number of rows in `span`, found without reading any.
+    pub fn rows_near(&self, span: Span) -> usize {
+        let blocks = self.blocks_in(span);
+        blocks.first().zip(blocks.last()).map_or(0, |(first, last)| last.first_row + last.row_count - first.first_row)
+    }
+
+    pub(super) fn append(&mut self, rows: &Rows) {
+        let mut next = 0;
+        while next < rows.len() {
+            let room = match self.blocks.last() {
+                Some(Block { place: Place::Memory(_), row_count, .. }) => BLOCK_ROWS.saturating_sub(*row_count),
+                _ => 0,
+            };
+            let range = next..rows.len().min(next + if room == 0 { BLOCK_ROWS } else { room });
+            next = range.end;
+            let mut part = Rows::with_columns(rows.columns.len());
+            part.extend_from(rows, range);
+            let (span, stats) = (part.span().unwrap_or_default(), summarise(&self.spec, &part));
+            match self.blocks.last_mut() {
+                Some(Block { place: Place::Memory(detail), row_count, span: block_span, .. }) if room > 0 => {
+                    Arc::make_mut(detail).extend_from(&part, 0..part.len());
+                    *row_count += part.len();
+                    block_span.end_ns = span.end_ns;
+                    self.add_to_last_block(&stats);
+                }
+                _ => self.push_block(span, part.len(), &stats, Place::Memory(Arc::new(Detail::new(&self.spec, part)))),
+            }
+        }
+    }
+
+    pub(crate) fn push_block(&mut self, span: Span, row_count: usize, stats: &[Stat], place: Place) {
+        self.blocks.push(Block { span, first_row: self.next_row(), row_count, place });
+        self.add_to_last_block(stats);
+    }
+
+    fn add_to_last_block(&mut self, stats: &[Stat]) {
+        self.pyramids.iter_mut().zip(stats).for_each(|(pyramid, stat)| pyramid.add(self.blocks.len() - 1, stat));
+    }
+
+    /// Adds one series to the bins.
+    pub(super) fn walk(&self, series: usize, bins: &mut Bins<'_>) {
+        let pyramid = &self.pyramids[series];
+        let span_of =
+            |blocks: std::ops::Range<usize>| self.blocks[blocks.start].span.union(self.blocks[blocks.end - 1].span);
+        pyramid.walk(bins, &span_of, &mut |index, bins| {
+            let block = &self.blocks[index];
+            let is_shelved = matches!(block.place, Place::Shelf(_));
+            if is_shelved
+                && bins.take_whole(block.span, &pyramid.leaves()[index], bins.tolerance_ns * SHELVED_BLOCK_BINS)
+            {
+                return;
+            }
+            if let Some(detail) = block.detail() {
+                detail.walk(&self.spec, series, bins);
+            }
+        });
+    }
+
+    pub(super) fn resident_bytes(&self) -> usize {
+        self.len() * (self.spec.columns.len() + 2) * size_of::<f64>()
+    }
+
+    pub(super) fn forget_before(&mut self, time_ns: i64) {
+        let count = self.blocks.partition_point(|block| block.span.end_ns < time_ns);
+        if count > 0 {
+            self.blocks.drain(..count);
+            self.pyramids.iter_mut().for_each(|pyramid| *pyramid = pyramid.leaves()[count..].iter().copied().collect());
+        }
+    }
+}
