@@ -1,0 +1,232 @@
+//! `record`: sampling into a file with no window.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Child, ExitCode};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use crossbeam_channel::{Receiver, bounded};
+use frameglass_backend::counter::plan::Fit;
+use frameglass_backend::counter::{Catalogue, Pick};
+use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish};
+use frameglass_backend::presets::{self, Presets};
+use frameglass_backend::session::{self, Destination, Recording};
+use frameglass_backend::sources::{self, Context};
+use frameglass_backend::store::Table;
+use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::{Common, explain, game, tell, warn};
+use crate::format;
+
+const CHECK_PERIOD: Duration = Duration::from_millis(100);
+
+#[derive(clap::Args)]
+pub struct Record {
+    /// The file to write [default: a new name in the library]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace FILE if it exists
+    #[arg(long)]
+    force: bool,
+    /// A preset's name or file [default: Overview, unless counters are given]
+    #[arg(long, value_name = "NAME")]
+    preset: Option<String>,
+    /// A counter or role to record; may be repeated
+    #[arg(long, value_name = "ID")]
+    counter: Vec<String>,
+    /// Samples per second; each source gets as near as it can
+    #[arg(long, value_name = "HZ", value_parser = parse_rate)]
+    rate: Option<Rate>,
+    /// Stop recording after this long, such as 30s or 2m; a game is left running
+    #[arg(long, value_parser = parse_duration)]
+    duration: Option<Duration>,
+    /// A game to start; only its frames are recorded
+    #[arg(last = true)]
+    game: Vec<OsString>,
+}
+
+fn parse_rate(text: &str) -> Result<Rate, RateError> {
+    text.parse::<f64>().map_err(|_| RateError)?.try_into()
+}
+
+fn parse_duration(text: &str) -> Result<Duration> {
+    Some(humantime::parse_duration(text)?)
+        .filter(|duration| !duration.is_zero())
+        .ok_or_else(|| anyhow::anyhow!("it must be longer than zero"))
+}
+
+impl Record {
+    pub fn execute(self, common: &Common) -> Result<ExitCode> {
+        let signals = catch_signals()?;
+        let started = self.start(common);
+        if self.game.is_empty() {
+            let (monitor, context) = started?;
+            self.wait(&monitor, &context, &signals, None);
+            return finish(common, &monitor).map(|()| ExitCode::SUCCESS);
+        }
+
+        let mut command = game::command(&self.game);
+        match &started {
+            Ok((_, context)) => context.claim(&mut command),
+            Err(error) => tell(format_args!("error: {error:#}\nThe game starts without being recorded")),
+        }
+        let mut child = match command.spawn() {
+            Ok(child) => child,
+            Err(error) => {
+                // The file that was made a moment ago holds nothing, and would be in the way of the next try.
+                if let Some(Ok(path)) =
+                    started.ok().and_then(|(monitor, _)| monitor.stop_recording()).filter(|_| !self.force)
+                {
+                    std::fs::remove_file(path)?;
+                }
+                return Ok(game::not_started(&self.game, &error));
+            }
+        };
+        let (mut is_saved, mut signal) = (false, None);
+        if let Ok((monitor, context)) = started {
+            signal = self.wait(&monitor, &context, &signals, Some(&mut child));
+            is_saved = finish(common, &monitor).inspect_err(|error| tell(format_args!("error: {error:#}"))).is_ok();
+        }
+        let status = wait_for_game(&mut child, signal, &signals)?;
+        Ok(if status.success() && !is_saved { ExitCode::FAILURE } else { game::exit_code(status) })
+    }
+
+    fn start(&self, common: &Common) -> Result<(Monitor, Context)> {
+        let (mut context, _) = common.machine()?;
+        if !self.game.is_empty() {
+            context.make_private();
+        }
+        let preset = self.preset.as_deref().or(self.counter.is_empty().then_some(presets::DEFAULT));
+        let preset = preset
+            .map(|name| anyhow::Ok(Presets::new(&context.folders).find(name)?.load()?))
+            .transpose()?
+            .unwrap_or_default();
+        let named: Vec<_> = self.counter.iter().map(|id| Pick::plain(id)).collect();
+        let wish = Wish { picks: [&preset.tracks[..], &named].concat(), rate: self.rate.or(preset.rate_hz) };
+
+        let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
+        monitor.catch_up();
+        for health in monitor.health() {
+            health.problem.inspect(|problem| warn(format_args!("{}: {}", health.source, explain(problem))));
+        }
+        check_picks(&monitor.catalogue(), &wish.picks, &named)?;
+
+        let game_name = self.game.first().and_then(|game| Path::new(game).file_name()?.to_str());
+        let destination = match self.output.clone() {
+            Some(path) if self.force => Destination::Overwrite(path),
+            Some(path) => Destination::New(path),
+            None => session::new_name(&context.folders, game_name),
+        };
+        tell(format_args!("Recording to {}", monitor.start_recording(destination)?.display()));
+        Ok((monitor, context))
+    }
+
+    /// Returns the signal, if one ended the wait.
+    fn wait(
+        &self,
+        monitor: &Monitor,
+        context: &Context,
+        signals: &Receiver<i32>,
+        mut child: Option<&mut Child>,
+    ) -> Option<i32> {
+        let start = Instant::now();
+        loop {
+            let left = self.duration.map_or(CHECK_PERIOD, |duration| duration.saturating_sub(start.elapsed()));
+            if let Ok(signal) = signals.recv_timeout(left.min(CHECK_PERIOD)) {
+                return Some(signal);
+            }
+            // A launcher may exit and leave the game that it started running.
+            let has_ended = child.as_mut().is_some_and(|child| !matches!(child.try_wait(), Ok(None)))
+                && context.games.lock().is_empty()
+                && {
+                    monitor.catch_up();
+                    context.games.lock().is_empty()
+                };
+            if left.is_zero() || has_ended || monitor.recording() == RecordingState::Failed {
+                return None;
+            }
+        }
+    }
+}
+
+fn catch_signals() -> std::io::Result<Receiver<i32>> {
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let (sender, receiver) = bounded(4);
+    std::thread::spawn(move || signals.forever().try_for_each(|signal| sender.send(signal)));
+    Ok(receiver)
+}
+
+/// Counters that were named must be recordable together. A preset may come from another GPU, and gives what it can.
+fn check_picks(catalogue: &Catalogue, picks: &[Pick], named: &[Pick]) -> Result<()> {
+    let mut unavailable = Vec::new();
+    let all_fit = catalogue.fits(picks);
+    for (index, pick) in picks.iter().enumerate() {
+        let complaint = match catalogue.require(&pick.id) {
+            Err(unknown) => unknown.to_string(),
+            Ok(counter) if counter.unavailable.is_some() => {
+                unavailable.push(pick.id.as_str());
+                continue;
+            }
+            Ok(_) if all_fit => continue,
+            Ok(_) => match catalogue.fit(&picks[..index], pick) {
+                Fit::Fits => continue,
+                Fit::InsteadOf(others) => format!(
+                    "{} does not fit in one pass with the others; drop it, or drop {}",
+                    pick.id,
+                    others.join(" and ")
+                ),
+                Fit::Never => format!("{} needs several passes, so it cannot be sampled while a game runs", pick.id),
+            },
+        };
+        if named.contains(pick) { bail!(complaint) } else { warn(complaint) }
+    }
+    if !unavailable.is_empty() {
+        warn(format_args!("not available on this machine: {}", unavailable.join(", ")));
+    }
+    Ok(())
+}
+
+fn finish(common: &Common, monitor: &Monitor) -> Result<()> {
+    let path = monitor.stop_recording().expect("a recording was started")?;
+    let store = Recording::open(&path).map(|recording| recording.store).unwrap_or_default();
+    let (frames, seconds) =
+        (store.streams().into_iter().map(Table::len).sum::<usize>(), store.span().map_or(0.0, |span| span.seconds()));
+    let sources = monitor.health();
+    let lost: u64 = sources.iter().map(|health| health.lost).sum();
+    tell(format_args!(
+        "Saved {} with {frames} frames in {}; samples lost: {lost}",
+        path.display(),
+        format::length(seconds)
+    ));
+    if frames == 0 {
+        tell(
+            "No frames arrived. Frameglass sees 64-bit Vulkan games that are started with `frameglass run --` or `frameglass record --`",
+        );
+    }
+    let summary = serde_json::json!({
+        "file": path.to_string_lossy(), "frames": frames, "duration_s": seconds, "cpu_seconds": monitor.cpu_seconds(), "sources": sources,
+    });
+    common.print(&summary, Vec::new)
+}
+
+/// Passes signals on, since whoever started us as the game's wrapper sends them here.
+fn wait_for_game(
+    child: &mut Child,
+    mut signal: Option<i32>,
+    signals: &Receiver<i32>,
+) -> std::io::Result<std::process::ExitStatus> {
+    if signal.is_none() && child.try_wait()?.is_none() {
+        tell("Waiting for the game to end");
+    }
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        if let Some(signal) = signal.and_then(Signal::from_named_raw) {
+            kill_process(Pid::from_child(child), signal)?;
+        }
+        signal = signals.recv_timeout(CHECK_PERIOD).ok();
+    }
+}

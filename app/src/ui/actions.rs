@@ -1,0 +1,203 @@
+//! What commands do.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use frameglass_backend::gpu::Gpu;
+use frameglass_backend::monitor::{Monitor, RecordingState, Wish};
+use frameglass_backend::presets::{self, Entry};
+use frameglass_backend::session::{self, Recording};
+use frameglass_backend::settings::Settings;
+use frameglass_backend::sources::{self, nvidia_pm};
+use frameglass_backend::time::Span;
+
+use super::dialogs::{self, Dialog};
+use super::page::{Data, Page};
+use super::{App, Command};
+
+const LIVE_HISTORY: Duration = Duration::from_secs(600);
+
+impl App {
+    pub(super) fn run(&mut self, command: Command) {
+        let page = &mut self.pages[self.shown];
+        let (can_follow, view) = (page.can_follow(), &mut page.view);
+        match command {
+            Command::Search => self.browser.focus_search(),
+            Command::SavePreset => self.dialog = Some(Dialog::Preset(dialogs::PresetDialog::save(page))),
+            Command::NextPreset => self.apply_next_preset(),
+            Command::Record => self.toggle_recording(),
+            Command::Open => self.dialog = Some(Dialog::Open(dialogs::OpenDialog::new(&self.machine.folders))),
+            Command::Export => {
+                self.dialog = Some(Dialog::Export(dialogs::ExportDialog::new(page, self.last_recording.clone())))
+            }
+            Command::Help => self.dialog = Some(Dialog::Keys),
+            Command::Pause if view.is_following => view.is_following = false,
+            Command::Pause | Command::GoToEnd if can_follow => (view.is_following, view.selection) = (true, None),
+            Command::Pause => {}
+            Command::GoToStart => view.pan(view.extent.start_ns - view.span.start_ns),
+            Command::GoToEnd => view.pan(view.extent.end_ns - view.span.end_ns),
+            Command::Fit => {
+                view.show(view.selection.map_or(view.extent, |range: Span| range.widened(range.length_ns() / 20)))
+            }
+            Command::ClearSelection => view.selection = None,
+            Command::PreviousFrame | Command::NextFrame => {
+                let store = page.data.store();
+                store
+                    .focus(page.stream)
+                    .stream
+                    .inspect(|stream| page.view.step_frame(stream, command == Command::NextFrame));
+            }
+            Command::Demo => match Page::demo() {
+                Ok(page) => self.show_page(page),
+                Err(error) => self.toasts.error(error),
+            },
+            Command::InstallNvidiaCounters => self.install_nvidia_counters(),
+        }
+    }
+
+    pub(super) fn monitor(&self) -> Option<&Arc<Monitor>> {
+        self.pages.iter().find_map(|page| page.data.monitor())
+    }
+
+    /// Takes the place of the page that shows the same thing, if there is one.
+    pub(super) fn show_page(&mut self, page: Page) {
+        let is_same = |other: &Page| match (&other.data, &page.data) {
+            (Data::File(other), Data::File(new)) => other.path == new.path,
+            (other, new) => other.monitor().is_some() && new.monitor().is_some(),
+        };
+        self.shown = self.pages.iter().position(is_same).unwrap_or(self.pages.len());
+        self.pages.splice(self.shown..self.pages.len().min(self.shown + 1), [page]);
+    }
+
+    pub(super) fn show_live(&mut self) -> std::io::Result<()> {
+        if let Some(index) = self.pages.iter().position(|page| page.data.monitor().is_some()) {
+            self.shown = index;
+            return Ok(());
+        }
+        self.start_monitor()?;
+        let remembered = Settings::load(&self.machine.folders)
+            .inspect_err(|error| self.toasts.error(error))
+            .unwrap_or_default()
+            .preset;
+        for name in remembered.as_deref().into_iter().chain([presets::DEFAULT]) {
+            if self.presets.named(name).is_some_and(|entry| self.load_preset(entry)) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn start_monitor(&mut self) -> std::io::Result<()> {
+        let monitor =
+            Monitor::start(sources::all(&self.machine), self.machine.gpu.clone(), Wish::default(), LIVE_HISTORY)?;
+        self.show_page(Page::live(monitor));
+        Ok(())
+    }
+
+    /// Starts the live view afresh on another GPU, with the same tracks.
+    pub(super) fn switch_gpu(&mut self, gpu: Gpu) {
+        (self.machine.gpu, self.machine.games) = (Some(gpu), Arc::default());
+        let page = self.page();
+        let kept = (page.tracks.clone(), page.rate, page.preset.clone());
+        match self.start_monitor() {
+            Ok(()) => {
+                let page = self.page();
+                (page.tracks, page.rate, page.preset) = kept;
+                page.send_wish();
+            }
+            Err(error) => self.toasts.error(error),
+        }
+    }
+
+    fn load_preset(&mut self, entry: Entry) -> bool {
+        entry
+            .load()
+            .map(|preset| self.page().apply(entry, preset))
+            .inspect_err(|error| self.toasts.error(error))
+            .is_ok()
+    }
+
+    pub(super) fn apply_preset(&mut self, entry: Entry) {
+        if self.load_preset(entry) {
+            self.remember_preset();
+        }
+    }
+
+    fn apply_next_preset(&mut self) {
+        let usable: Vec<_> = self.presets.list().into_iter().filter(|entry| entry.load().is_ok()).collect();
+        let current =
+            self.page().preset.as_ref().and_then(|(current, _)| usable.iter().position(|entry| entry == current));
+        self.apply_preset(usable[current.map_or(0, |index| (index + 1) % usable.len())].clone());
+    }
+
+    /// Makes the live view's preset the one that the next launch starts with.
+    pub(super) fn remember_preset(&mut self) {
+        let Some(live) = self.pages.iter().find(|page| page.data.monitor().is_some()) else { return };
+        let name = live.preset.as_ref().map(|(entry, _)| entry.name.clone());
+        if let Err(error) = Settings::change(&self.machine.folders, |settings| settings.preset = name) {
+            self.toasts.error(error);
+        }
+    }
+
+    pub(super) fn toggle_recording(&mut self) {
+        let live = self.pages.iter().find(|page| page.data.monitor().is_some());
+        let Some((live, monitor)) = live.zip(self.monitor().cloned()).filter(|_| !self.is_switching_recording) else {
+            return;
+        };
+        self.is_switching_recording = true;
+        if monitor.recording() == RecordingState::Idle {
+            let game =
+                monitor.store().focus(live.stream).stream.and_then(|table| Some(table.spec.stream()?.name.clone()));
+            let destination = session::new_name(&self.machine.folders, game.as_deref());
+            self.jobs.start(
+                "Starting to record",
+                move || monitor.start_recording(destination),
+                |app, started| {
+                    app.is_switching_recording = false;
+                    started.err().inspect(|error| app.toasts.error(error));
+                },
+            );
+        } else {
+            self.jobs.start(
+                "Saving the recording",
+                move || monitor.stop_recording(),
+                |app, stopped| {
+                    app.is_switching_recording = false;
+                    match stopped {
+                        Some(Ok(path)) => {
+                            app.toasts.confirm(format!("Saved {}", app.last_recording.insert(path).display()))
+                        }
+                        Some(Err(error)) => app
+                            .toasts
+                            .error(format_args!("Recording stopped, and the file keeps what came before: {error}")),
+                        None => {}
+                    }
+                },
+            );
+        }
+    }
+
+    pub(super) fn open(&mut self, path: PathBuf) {
+        let open = move || Recording::open(&path).map(|recording| Page::file(path, recording, None));
+        self.jobs.start("Opening", open, |app, opened| match opened {
+            Ok(page) => app.show_page(page),
+            Err(error) => app.toasts.error(error),
+        });
+    }
+
+    fn install_nvidia_counters(&mut self) {
+        let folders = self.machine.folders.clone();
+        self.jobs.start(
+            "Downloading NVIDIA's library",
+            move || nvidia_pm::install::install(&folders, None),
+            |app, installed| match installed {
+                Ok(folder) => {
+                    app.toasts.confirm(format!("Installed into {}", folder.display()));
+                    app.pages.iter().for_each(Page::send_wish);
+                }
+                Err(error) => app.toasts.error(error),
+            },
+        );
+    }
+}

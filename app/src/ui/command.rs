@@ -1,0 +1,97 @@
+//! One list of commands behind the buttons, the keys and the key help.
+
+use eframe::egui::{self, Key, KeyboardShortcut, Modifiers, Ui};
+use lucide_icons::Icon;
+
+use super::theme;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Command {
+    Search,
+    SavePreset,
+    NextPreset,
+    Record,
+    Open,
+    Export,
+    Pause,
+    GoToStart,
+    GoToEnd,
+    Fit,
+    ClearSelection,
+    PreviousFrame,
+    NextFrame,
+    Help,
+    Demo,
+    InstallNvidiaCounters,
+}
+
+const fn bare(key: Key) -> KeyboardShortcut {
+    KeyboardShortcut::new(Modifiers::NONE, key)
+}
+
+const fn control(key: Key) -> KeyboardShortcut {
+    KeyboardShortcut::new(Modifiers::COMMAND, key)
+}
+
+pub const KEYS: [(Command, KeyboardShortcut, &str); 14] = [
+    (Command::Search, bare(Key::Slash), "Search counters; Enter adds the highlighted one"),
+    (Command::SavePreset, control(Key::S), "Save the tracks as a preset"),
+    (Command::NextPreset, control(Key::P), "Switch to the next preset"),
+    (Command::Record, control(Key::R), "Start or stop recording"),
+    (Command::Open, control(Key::O), "Open a recording"),
+    (Command::Export, control(Key::E), "Export a table"),
+    (Command::Pause, bare(Key::Space), "Pause or resume the view; capture goes on"),
+    (Command::GoToStart, bare(Key::Home), "Go to the start"),
+    (Command::GoToEnd, bare(Key::End), "Follow live, or go to the end"),
+    (Command::Fit, bare(Key::F), "Fit the selection, or everything"),
+    (Command::ClearSelection, bare(Key::Escape), "Clear the selection"),
+    (Command::PreviousFrame, bare(Key::ArrowLeft), "Select the previous frame"),
+    (Command::NextFrame, bare(Key::ArrowRight), "Select the next frame"),
+    (Command::Help, bare(Key::Questionmark), "Show the keys"),
+];
+
+/// What is held or dragged, as opposed to pressed. The timeline reads these itself.
+pub const GESTURES: [(&str, &str); 4] = [
+    ("W, S or Ctrl+wheel", "Zoom at the pointer"),
+    ("A, D, Shift+drag or right-drag", "Pan"),
+    ("Drag", "Select a range"),
+    ("Click a frame", "Zoom to it"),
+];
+
+impl Command {
+    pub fn pressed(ui: &Ui) -> Vec<Self> {
+        let is_typing = ui.ctx().egui_wants_keyboard_input();
+        let usable = KEYS.iter().filter(|(_, shortcut, _)| !is_typing || shortcut.modifiers.any());
+        let pressed: Vec<_> = usable
+            .filter(|(_, shortcut, _)| ui.input_mut(|input| input.consume_shortcut(shortcut)))
+            .map(|key| key.0)
+            .collect();
+        if pressed.contains(&Self::Search) {
+            // The slash would otherwise be typed into the field that it focuses.
+            ui.input_mut(|input| input.events.retain(|event| !matches!(event, egui::Event::Text(text) if text == "/")));
+        }
+        pressed
+    }
+
+    /// A button whose tooltip gives the key.
+    pub fn button_ui(self, ui: &mut Ui, icon: Icon, label: &str) -> Option<Self> {
+        self.with_key_hint(ui.button(theme::with_icon(icon, label))).clicked().then_some(self)
+    }
+
+    pub fn with_key_hint(self, response: egui::Response) -> egui::Response {
+        match KEYS.iter().find(|key| key.0 == self) {
+            Some((_, shortcut, meaning)) => {
+                let keys = key_name(&response.ctx, shortcut);
+                response.on_hover_text(format!("{meaning} ({keys})"))
+            }
+            None => response,
+        }
+    }
+}
+
+pub fn key_name(ctx: &egui::Context, shortcut: &KeyboardShortcut) -> String {
+    match shortcut.logical_key {
+        key @ (Key::Slash | Key::Questionmark) => key.symbol_or_name().to_owned(),
+        _ => ctx.format_shortcut(shortcut),
+    }
+}

@@ -1,0 +1,137 @@
+//! The few things that need an answer. Paths can be typed, so nothing depends on the desktop having a file chooser.
+
+use std::path::PathBuf;
+
+use eframe::egui::text::{CCursor, CCursorRange};
+use eframe::egui::{self, Align, Button, Grid, Id, Key, Layout, Modal, TextEdit, Ui};
+
+pub use export::ExportDialog;
+pub use open::OpenDialog;
+pub use preset::PresetDialog;
+
+use super::command::{GESTURES, KEYS, key_name};
+use super::{App, theme};
+
+mod export;
+mod open;
+mod preset;
+
+pub enum Dialog {
+    Preset(PresetDialog),
+    Open(OpenDialog),
+    Export(ExportDialog),
+    Keys,
+}
+
+impl App {
+    /// A dialog ends by calling `ui.close()`.
+    pub(super) fn dialog_ui(&mut self, ctx: &egui::Context) {
+        let Some(mut dialog) = self.dialog.take() else { return };
+        let frame = egui::Frame::popup(&ctx.global_style()).inner_margin(16);
+        let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ctx, |ui| {
+            ui.set_width(theme::DIALOG_WIDTH);
+            ui.spacing_mut().item_spacing.y = 8.0;
+            match &mut dialog {
+                Dialog::Preset(dialog) => dialog.ui(ui, self),
+                Dialog::Open(dialog) => dialog.ui(ui, self),
+                Dialog::Export(dialog) => dialog.ui(ui, self),
+                Dialog::Keys => keys_ui(ui),
+            }
+        });
+        self.dialog = (!modal.should_close()).then_some(dialog);
+    }
+
+    /// Runs the desktop's file chooser, and puts its answer into the open dialog's field.
+    fn browse(&self, choose: impl FnOnce(rfd::FileDialog) -> Option<PathBuf> + Send + 'static) {
+        self.jobs.start_unwatched(
+            move || choose(rfd::FileDialog::new()),
+            |app, path| match (&mut app.dialog, path) {
+                (Some(Dialog::Export(dialog)), Some(path)) => dialog.path.text = path.display().to_string(),
+                (dialog @ Some(Dialog::Open(_)), Some(path)) => {
+                    *dialog = None;
+                    app.open(path);
+                }
+                _ => {}
+            },
+        );
+    }
+}
+
+/// A line of text that has the focus when its dialog opens, with its contents selected.
+struct Field {
+    text: String,
+    is_new: bool,
+}
+
+impl Field {
+    fn new(text: String) -> Self {
+        Self { text, is_new: true }
+    }
+
+    /// Returns whether Enter was pressed in it.
+    fn ui(&mut self, ui: &mut Ui, hint: &str) -> bool {
+        let id = Id::unique("dialog field");
+        if self.is_new && !ui.is_sizing_pass() {
+            let mut state = TextEdit::load_state(ui.ctx(), id).unwrap_or_default();
+            state
+                .cursor
+                .set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(self.text.chars().count()))));
+            state.store(ui.ctx(), id);
+            ui.memory_mut(|memory| memory.request_focus(id));
+            self.is_new = false;
+        }
+        let field = ui.add(
+            TextEdit::singleline(&mut self.text)
+                .id(id)
+                .hint_text(hint)
+                .desired_width(f32::INFINITY)
+                .margin(egui::Margin::symmetric(8, 4)),
+        );
+        let is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        if is_entered {
+            field.request_focus();
+        }
+        is_entered
+    }
+
+    /// The field with a button beside it. Returns whether Enter was pressed, and whether the button was.
+    fn path_ui(&mut self, ui: &mut Ui, hint: &str) -> (bool, bool) {
+        let contents = |ui: &mut Ui| {
+            let browses = ui.button("Browse…").clicked();
+            (self.ui(ui, hint), browses)
+        };
+        ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), contents).inner).inner
+    }
+
+    fn path(&self) -> PathBuf {
+        let typed = self.text.trim();
+        typed.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| typed.into(), |(rest, home)| home.join(rest))
+    }
+}
+
+/// Cancel, and the button that acts. Returns whether that was clicked.
+fn buttons_ui(ui: &mut Ui, action: &str) -> bool {
+    let contents = |ui: &mut Ui| {
+        let acts = ui.add(Button::new(theme::strong(action)).fill(theme::BLUE)).clicked();
+        if ui.button("Cancel").clicked() {
+            ui.close();
+        }
+        acts
+    };
+    ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), contents).inner).inner
+}
+
+fn keys_ui(ui: &mut Ui) {
+    ui.heading("Keys");
+    let keys: Vec<_> = KEYS.iter().map(|(_, shortcut, meaning)| (key_name(ui.ctx(), shortcut), *meaning)).collect();
+    Grid::new("keys").spacing([20.0, 4.0]).show(ui, |ui| {
+        for (keys, meaning) in GESTURES.map(|(keys, meaning)| (keys.to_owned(), meaning)).into_iter().chain(keys) {
+            ui.label(theme::strong(keys));
+            ui.label(meaning);
+            ui.end_row();
+        }
+    });
+    if ui.button("Close").clicked() {
+        ui.close();
+    }
+}

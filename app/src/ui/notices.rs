@@ -1,0 +1,106 @@
+//! Cards above the timeline that say what is not working, why, and the one thing to do about it.
+
+use eframe::egui::{Align, Label, Layout, RichText, Ui};
+use frameglass_backend::doctor;
+use frameglass_backend::sources::nvidia_pm::install::SETUP_ARGUMENTS;
+use frameglass_backend::sources::{Context, Fix};
+use lucide_icons::Icon;
+
+use super::page::Data;
+use super::{Command, theme};
+
+struct Notice {
+    text: String,
+    is_warning: bool,
+    fix: Option<Fix>,
+    action: Option<(Command, Icon, &'static str)>,
+}
+
+impl Notice {
+    fn new(text: String, is_warning: bool) -> Self {
+        Self { text, is_warning, fix: None, action: None }
+    }
+}
+
+fn gather(data: &Data, machine: &Context) -> Vec<Notice> {
+    let monitor = match data {
+        Data::Live(monitor) => monitor,
+        Data::File(file) if data.is_replay() => {
+            let gpu = file.recording.store.setup.gpu.as_ref().map_or("another GPU", |gpu| &gpu.name);
+            return vec![Notice::new(
+                format!("This is a replay of a test game, recorded on an {gpu}. Nothing here comes from this machine."),
+                false,
+            )];
+        }
+        Data::File(file) => {
+            return file.recording.warnings().into_iter().map(|warning| Notice::new(warning, true)).collect();
+        }
+    };
+    let no_gpu = doctor::gpu_problem(machine).map(|problem| Notice {
+        action: Some((Command::Demo, Icon::Play, "Watch the demo")),
+        ..Notice::new(problem.message, false)
+    });
+    let problems = monitor.health().into_iter().filter_map(|health| {
+        let problem = health.problem?;
+        let can_install = problem.fix.as_ref().is_some_and(|fix| fix.command.ends_with(SETUP_ARGUMENTS));
+        let action = can_install.then_some((Command::InstallNvidiaCounters, Icon::Download, "Install"));
+        Some(Notice {
+            text: format!("{}: {}", health.source, problem.message),
+            is_warning: true,
+            fix: problem.fix,
+            action,
+        })
+    });
+    no_gpu.into_iter().chain(problems).collect()
+}
+
+pub fn ui(ui: &mut Ui, data: &Data, machine: &Context, dismissed: &mut Vec<String>) -> Vec<Command> {
+    let mut commands = Vec::new();
+    for notice in gather(data, machine) {
+        if dismissed.contains(&notice.text) {
+            continue;
+        }
+        theme::card_frame().show(ui, |ui| {
+            ui.horizontal_top(|ui| {
+                let (icon, colour) =
+                    if notice.is_warning { (Icon::TriangleAlert, theme::ORANGE) } else { (Icon::Info, theme::SKY) };
+                ui.label(RichText::new(icon.unicode()).color(colour));
+                ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
+                    dismissed.extend(
+                        theme::icon_button(ui, Icon::X, "Hide this message").clicked().then(|| notice.text.clone()),
+                    );
+                    commands
+                        .extend(notice.action.and_then(|(command, icon, label)| command.button_ui(ui, icon, label)));
+                    ui.vertical(|ui| {
+                        ui.add(Label::new(&notice.text).wrap());
+                        if let Some(fix) = &notice.fix {
+                            ui.add(Label::new(theme::quiet(&fix.advice)).wrap());
+                            notice.action.is_none().then(|| copyable_ui(ui, &fix.command));
+                        }
+                    });
+                });
+            });
+        });
+    }
+    commands
+}
+
+/// A command with a button that copies it.
+pub fn copyable_ui(ui: &mut Ui, command: &str) {
+    ui.horizontal(|ui| {
+        let id = ui.scope_id().with(command);
+        let was_copied = ui.data(|data| data.get_temp::<bool>(id)).is_some();
+        if ui
+            .button(if was_copied {
+                theme::with_icon(Icon::Check, "Copied")
+            } else {
+                theme::with_icon(Icon::Copy, "Copy")
+            })
+            .clicked()
+        {
+            ui.ctx().copy_text(command.to_owned());
+            ui.data_mut(|data| data.insert_temp(id, true));
+        }
+        ui.add(Label::new(theme::strong(command).monospace()).selectable(true).wrap());
+    });
+}

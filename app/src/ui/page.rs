@@ -1,0 +1,206 @@
+//! What the window shows: live data or a recording, with its own tracks and time range.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use frameglass_backend::counter::{Catalogue, Listing, Pick};
+use frameglass_backend::event::TableId;
+use frameglass_backend::files::FileError;
+use frameglass_backend::monitor::{Monitor, Rate, Wish};
+use frameglass_backend::presets::{Entry, Preset};
+use frameglass_backend::session::Recording;
+use frameglass_backend::store::{Focus, PAUSE_NS, Store, Table};
+use frameglass_backend::time::{MILLISECOND, SECOND, Span, now_ns};
+
+use super::statistics::Statistics;
+use super::timeline::Timeline;
+use super::view::View;
+
+const DEMO: &[u8] = include_bytes!("../../../assets/demo.frameglass");
+/// The demo starts with its first plots already full.
+const DEMO_HEAD_START_NS: i64 = 12 * SECOND;
+/// The live edge trails the present by the slowest usual poll, so that tracks reach it.
+const LIVE_DELAY_NS: i64 = 300 * MILLISECOND;
+const MOST_GUESSED_TRACKS: usize = 10;
+
+#[derive(Clone)]
+pub enum Data {
+    Live(Arc<Monitor>),
+    File(Arc<OpenFile>),
+}
+
+pub struct OpenFile {
+    /// The demo has none.
+    pub path: Option<PathBuf>,
+    pub recording: Recording,
+    catalogue: Arc<Catalogue>,
+}
+
+impl Data {
+    pub fn store(&self) -> Box<dyn Deref<Target = Store> + '_> {
+        match self {
+            Self::Live(monitor) => Box::new(monitor.store()),
+            Self::File(file) => Box::new(&file.recording.store),
+        }
+    }
+
+    pub fn catalogue(&self) -> Arc<Catalogue> {
+        match self {
+            Self::Live(monitor) => monitor.catalogue(),
+            Self::File(file) => file.catalogue.clone(),
+        }
+    }
+
+    pub fn monitor(&self) -> Option<&Arc<Monitor>> {
+        match self {
+            Self::Live(monitor) => Some(monitor),
+            Self::File(_) => None,
+        }
+    }
+
+    pub fn is_replay(&self) -> bool {
+        matches!(self, Self::File(file) if file.path.is_none())
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Live(_) => "Live".to_owned(),
+            Self::File(file) => file
+                .path
+                .as_ref()
+                .and_then(|path| path.file_stem())
+                .map_or("Demo replay".into(), |stem| stem.to_string_lossy().into()),
+        }
+    }
+}
+
+pub struct Page {
+    pub data: Data,
+    pub view: View,
+    pub tracks: Vec<Pick>,
+    pub rate: Option<Rate>,
+    /// The preset that the tracks came from, as it is saved.
+    pub preset: Option<(Entry, Preset)>,
+    pub stream: Option<TableId>,
+    /// The user chose the stream, so the page no longer follows the running game.
+    pub is_stream_pinned: bool,
+    pub timeline: Timeline,
+    pub statistics: Statistics,
+    advanced_at_ns: i64,
+}
+
+impl Page {
+    fn new(data: Data, view: View, tracks: Vec<Pick>, stream: Option<TableId>) -> Self {
+        let (timeline, statistics) = Default::default();
+        Self {
+            data,
+            view,
+            tracks,
+            rate: None,
+            preset: None,
+            stream,
+            is_stream_pinned: false,
+            timeline,
+            statistics,
+            advanced_at_ns: now_ns(),
+        }
+    }
+
+    pub fn live(monitor: Monitor) -> Self {
+        Self::new(Data::Live(Arc::new(monitor)), View::following(now_ns()), Vec::new(), None)
+    }
+
+    pub fn file(path: PathBuf, recording: Recording, stream: Option<TableId>) -> Self {
+        Self::recorded(Some(path), recording, stream)
+    }
+
+    pub fn demo() -> Result<Self, FileError> {
+        let mut page = Self::recorded(None, Recording::from_bytes(DEMO)?, None);
+        page.view = View::following(page.view.extent.start_ns);
+        page.view.extent.end_ns += DEMO_HEAD_START_NS;
+        Ok(page)
+    }
+
+    fn recorded(path: Option<PathBuf>, recording: Recording, stream: Option<TableId>) -> Self {
+        let (store, catalogue) = (&recording.store, Arc::new(recording.store.catalogue()));
+        let stream = stream.or(store.streams().first().map(|table| table.spec.id));
+        let mut tracks: Vec<_> =
+            store.setup.tracks.iter().filter(|pick| catalogue.plotted(pick).is_some()).cloned().collect();
+        if tracks.is_empty() {
+            let featured =
+                catalogue.available().filter(|counter| counter.listing == Listing::Featured && counter.role.is_none());
+            tracks.extend(featured.take(MOST_GUESSED_TRACKS).map(|counter| Pick::plain(&counter.id)));
+        }
+        let view = View::still(store.span().unwrap_or(Span::new(0, SECOND)));
+        Self::new(Data::File(Arc::new(OpenFile { path, recording, catalogue })), view, tracks, stream)
+    }
+
+    pub fn can_follow(&self) -> bool {
+        self.data.monitor().is_some() || self.data.is_replay()
+    }
+
+    /// Moves the page on to the present.
+    pub fn advance<'a>(&mut self, store: &'a Store) -> Focus<'a> {
+        let now_ns = now_ns();
+        let elapsed_ns = now_ns - std::mem::replace(&mut self.advanced_at_ns, now_ns);
+        let (mut extent, recorded) = (self.view.extent, store.span().unwrap_or(self.view.extent));
+        if self.data.monitor().is_some() {
+            extent.start_ns = recorded.start_ns.max(self.view.origin_ns);
+            extent.end_ns = (now_ns - LIVE_DELAY_NS).max(extent.start_ns + 1);
+            self.is_stream_pinned &= self.stream.is_some_and(|id| store.table(id).is_some());
+            if !self.is_stream_pinned && (self.view.is_following || self.stream.is_none()) {
+                self.stream = running_game(store, self.stream, now_ns);
+            }
+        } else if self.view.is_following {
+            extent.end_ns = if extent.end_ns < recorded.end_ns {
+                recorded.end_ns.min(extent.end_ns + elapsed_ns)
+            } else {
+                extent.start_ns + SECOND
+            };
+        }
+        self.view.set_extent(extent);
+        store.focus(self.stream)
+    }
+
+    pub fn as_preset(&self) -> Preset {
+        let description = self
+            .preset
+            .iter()
+            .filter(|(entry, _)| !entry.is_built_in())
+            .map(|(_, saved)| saved.description.clone())
+            .collect();
+        Preset { description, rate_hz: self.rate, tracks: self.tracks.clone() }
+    }
+
+    pub fn apply(&mut self, entry: Entry, preset: Preset) {
+        (self.tracks, self.rate) = (preset.tracks.clone(), preset.rate_hz);
+        self.preset = Some((entry, preset));
+        self.send_wish();
+    }
+
+    pub fn preset_label(&self) -> String {
+        match &self.preset {
+            Some((entry, saved)) if saved.tracks == self.tracks && saved.rate_hz == self.rate => entry.name.clone(),
+            Some((entry, _)) => format!("{} (changed)", entry.name),
+            None if self.data.monitor().is_some() => "No preset".to_owned(),
+            None => "As recorded".to_owned(),
+        }
+    }
+
+    pub fn wish(&self) -> Wish {
+        Wish { picks: self.tracks.clone(), rate: self.rate }
+    }
+
+    pub fn send_wish(&self) {
+        self.data.monitor().inspect(|monitor| monitor.set_wish(self.wish()));
+    }
+}
+
+/// Stays with the current stream while it presents, and otherwise takes the newest one that does.
+fn running_game(store: &Store, current: Option<TableId>, now_ns: i64) -> Option<TableId> {
+    let is_presenting = |table: &&Table| table.span().is_some_and(|span| now_ns - span.end_ns < PAUSE_NS / 2);
+    let current = current.and_then(|id| store.table(id));
+    let newest = || store.streams().into_iter().filter(is_presenting).max_by_key(|table| table.spec.id);
+    current.filter(is_presenting).or_else(newest).or(current).map(|table| table.spec.id)
+}

@@ -1,0 +1,69 @@
+//! Short confirmations that go away by themselves, and errors that stay until they are closed.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use eframe::egui::{self, Align2, Area, Id, Order, RichText, vec2};
+use lucide_icons::Icon;
+
+use super::theme;
+
+const LIFETIME: Duration = Duration::from_secs(5);
+const MOST_SHOWN: usize = 4;
+
+#[derive(Default)]
+pub struct Toasts(Vec<Toast>);
+
+struct Toast {
+    text: String,
+    /// An error has none.
+    until: Option<Instant>,
+}
+
+impl Toasts {
+    pub fn confirm(&mut self, text: String) {
+        self.0.push(Toast { text, until: Some(Instant::now() + LIFETIME) });
+    }
+
+    pub fn error(&mut self, error: impl Display) {
+        self.0.push(Toast { text: sentence(error), until: None });
+    }
+
+    pub fn ui(&mut self, ctx: &egui::Context) {
+        self.0.retain(|toast| toast.until.is_none_or(|until| until > Instant::now()));
+        if let Some(until) = self.0.iter().filter_map(|toast| toast.until).min() {
+            ctx.request_repaint_after(until - Instant::now());
+        }
+        let mut closed = None;
+        Area::new(Id::unique("toasts")).order(Order::Foreground).anchor(Align2::RIGHT_BOTTOM, vec2(-16.0, -40.0)).show(
+            ctx,
+            |ui| {
+                for (index, toast) in self.0.iter().enumerate().rev().take(MOST_SHOWN).rev() {
+                    theme::card_frame().fill(theme::HOVERED).show(ui, |ui| {
+                        ui.set_width(theme::DIALOG_WIDTH);
+                        ui.horizontal_top(|ui| {
+                            let (icon, colour) = if toast.until.is_some() {
+                                (Icon::Check, theme::SKY)
+                            } else {
+                                (Icon::TriangleAlert, theme::ORANGE)
+                            };
+                            ui.label(RichText::new(icon.unicode()).color(colour));
+                            ui.with_layout(egui::Layout::right_to_left(egui::Align::Min), |ui| {
+                                closed = closed.or(theme::icon_button(ui, Icon::X, "Close").clicked().then_some(index));
+                                ui.vertical(|ui| ui.add(egui::Label::new(&toast.text).wrap()));
+                            });
+                        });
+                    });
+                }
+            },
+        );
+        closed.map(|index| self.0.remove(index));
+    }
+}
+
+/// An error's text with a capital letter, as the window writes.
+pub fn sentence(error: impl Display) -> String {
+    let mut text = format!("{error:#}");
+    text.get_mut(..1).map(str::make_ascii_uppercase);
+    text
+}

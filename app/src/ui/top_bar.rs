@@ -1,0 +1,189 @@
+//! What is shown (data, GPU, game, preset, rate) on the left, and what can be done with it on the right.
+
+use eframe::egui::{Align, Button, ComboBox, Layout, RichText, Ui};
+use frameglass_backend::monitor::{Rate, RecordingState};
+use frameglass_backend::store::Table;
+use frameglass_backend::time::now_ns;
+use lucide_icons::Icon;
+
+use super::dialogs::{Dialog, PresetDialog};
+use super::{App, Command, theme};
+use crate::format;
+
+const RATES_HZ: [f64; 5] = [10.0, 100.0, 1000.0, 4000.0, 10_000.0];
+const LONGEST_LABEL: usize = 24;
+
+fn menu(ui: &mut Ui, icon: Icon, label: &str, meaning: &str, contents: impl FnOnce(&mut Ui)) {
+    let cut = label.char_indices().nth(LONGEST_LABEL).map(|(end, _)| format!("{}…", &label[..end]));
+    let text = theme::with_icon(icon, cut.as_deref().unwrap_or(label));
+    ComboBox::from_id_salt(meaning)
+        .width(0.0)
+        .height(480.0)
+        .selected_text(text)
+        .show_ui(ui, contents)
+        .response
+        .on_hover_text(meaning);
+}
+
+impl App {
+    pub(super) fn top_bar_ui(&mut self, ui: &mut Ui) {
+        ui.horizontal(|ui| {
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                self.commands_ui(ui).into_iter().for_each(|command| self.run(command));
+                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                    ui.shrink_clip_rect(ui.max_rect().expand(2.0));
+                    self.page_menu_ui(ui);
+                    self.stream_menu_ui(ui);
+                    self.preset_menu_ui(ui);
+                    if self.page().data.monitor().is_some() {
+                        self.rate_menu_ui(ui);
+                    }
+                });
+            });
+        });
+    }
+
+    fn commands_ui(&mut self, ui: &mut Ui) -> Vec<Command> {
+        let mut commands = Vec::new();
+        commands.extend(theme::icon_button(ui, Icon::Keyboard, "Show the keys (?)").clicked().then_some(Command::Help));
+        commands.extend(Command::Export.button_ui(ui, Icon::Download, "Export…"));
+        commands.extend(Command::Open.button_ui(ui, Icon::FolderOpen, "Open…"));
+        if let RecordingState::Recording { since_ns, .. } = self.recording() {
+            let label = theme::with_icon(Icon::Square, &format!("Stop  {}", format::clock(now_ns() - since_ns, 0)));
+            let button = ui.add(Button::new(theme::strong(label)).fill(theme::VERMILION));
+            commands.extend(Command::Record.with_key_hint(button).clicked().then_some(Command::Record));
+        } else if self.page().data.monitor().is_some() {
+            commands.extend(Command::Record.button_ui(ui, Icon::CircleDot, "Record"));
+        }
+        let page = self.page();
+        if page.view.is_following {
+            commands.extend(Command::Pause.button_ui(ui, Icon::Pause, "Pause"));
+        } else if page.can_follow() {
+            let label = theme::with_icon(Icon::Play, if page.data.is_replay() { "Resume" } else { "Back to live" });
+            let button = ui.add(Button::new(theme::strong(label)).fill(theme::BLUE));
+            commands.extend(Command::Pause.with_key_hint(button).clicked().then_some(Command::Pause));
+        }
+        commands
+    }
+
+    /// Live data of each GPU, and the open recordings.
+    fn page_menu_ui(&mut self, ui: &mut Ui) {
+        let is_live = self.page().data.monitor().is_some();
+        let label = self
+            .machine
+            .gpu
+            .as_ref()
+            .filter(|_| is_live)
+            .map_or_else(|| self.pages[self.shown].data.name(), |gpu| gpu.name.clone());
+        menu(
+            ui,
+            if is_live { Icon::Activity } else { Icon::File },
+            &label,
+            "The GPU or recording that is shown",
+            |ui| {
+                let choices =
+                    if self.gpus.is_empty() { vec![None] } else { self.gpus.iter().cloned().map(Some).collect() };
+                for gpu in choices {
+                    let is_current = gpu == self.machine.gpu;
+                    let label =
+                        gpu.as_ref().map_or("Live".to_owned(), |gpu| format!("Live: {} ({})", gpu.name, gpu.address));
+                    let choice = ui.add_enabled(
+                        is_current || self.recording() == RecordingState::Idle,
+                        Button::selectable(is_live && is_current, label),
+                    );
+                    if choice.on_disabled_hover_text("Stop recording first").clicked() {
+                        match self.show_live() {
+                            Ok(()) => gpu.filter(|_| !is_current).into_iter().for_each(|gpu| self.switch_gpu(gpu)),
+                            Err(error) => self.toasts.error(error),
+                        }
+                    }
+                }
+                for (index, page) in self.pages.iter().enumerate().filter(|(_, page)| page.data.monitor().is_none()) {
+                    ui.selectable_value(&mut self.shown, index, page.data.name());
+                }
+                if !self.pages.iter().any(|page| page.data.is_replay())
+                    && ui.selectable_label(false, "Demo replay").clicked()
+                {
+                    self.run(Command::Demo);
+                }
+                if !is_live && self.pages.len() > 1 {
+                    ui.separator();
+                    if ui.selectable_label(false, "Close this recording").clicked() {
+                        self.pages.remove(std::mem::take(&mut self.shown));
+                    }
+                }
+            },
+        );
+    }
+
+    fn stream_menu_ui(&mut self, ui: &mut Ui) {
+        let page = self.page();
+        let (data, current) = (page.data.clone(), page.stream);
+        let store = data.store();
+        let name = |table: &Table| table.spec.stream().map(|stream| stream.name.clone()).unwrap_or_default();
+        menu(
+            ui,
+            Icon::Gamepad2,
+            &store.focus(current).stream.map_or("No game".to_owned(), name),
+            "The game whose frames are shown",
+            |ui| {
+                if data.monitor().is_some() {
+                    ui.selectable_value(&mut page.is_stream_pinned, false, "Whichever game is running");
+                }
+                for table in store.streams() {
+                    let since =
+                        format::clock(table.span().map_or(0, |span| span.start_ns - page.view.origin_ns).max(0), 0);
+                    let is_chosen =
+                        current == Some(table.spec.id) && (page.is_stream_pinned || data.monitor().is_none());
+                    if ui
+                        .selectable_label(is_chosen, format!("{}, {} frames from {since}", name(table), table.len()))
+                        .clicked()
+                    {
+                        (page.stream, page.is_stream_pinned) = (Some(table.spec.id), true);
+                    }
+                }
+            },
+        );
+    }
+
+    fn preset_menu_ui(&mut self, ui: &mut Ui) {
+        let current = self.page().preset.as_ref().map(|(entry, _)| entry.clone());
+        menu(ui, Icon::ListChecks, &self.page().preset_label(), "Presets", |ui| {
+            for entry in self.presets.list() {
+                let (label, hint) = match entry.load() {
+                    Ok(preset) => (RichText::new(&entry.name), preset.description),
+                    Err(error) => {
+                        (RichText::new(format!("{} (broken)", entry.name)).color(theme::ORANGE), error.to_string())
+                    }
+                };
+                let choice = ui.selectable_label(current.as_ref() == Some(&entry), label);
+                if if hint.is_empty() { choice } else { choice.on_hover_text(hint) }.clicked() {
+                    self.apply_preset(entry);
+                }
+            }
+            ui.separator();
+            if Command::SavePreset.with_key_hint(ui.selectable_label(false, "Save as…")).clicked() {
+                self.run(Command::SavePreset);
+            }
+            let Some(own) = current.filter(|entry| !entry.is_built_in()) else { return };
+            if ui.selectable_label(false, "Rename…").clicked() {
+                self.dialog = Some(Dialog::Preset(PresetDialog::rename(own.clone())));
+            }
+            if ui.selectable_label(false, "Delete…").clicked() {
+                self.dialog = Some(Dialog::Preset(PresetDialog::delete(own)));
+            }
+        });
+    }
+
+    fn rate_menu_ui(&mut self, ui: &mut Ui) {
+        let page = self.page();
+        let label = |rate: Option<Rate>| rate.map_or("Auto rate".to_owned(), |rate| format::mark(rate.into(), "Hz"));
+        menu(ui, Icon::Gauge, &label(page.rate), "Samples per second; each source gets as near as it can", |ui| {
+            for rate in [None].into_iter().chain(RATES_HZ.map(|hz| Rate::try_from(hz).ok())) {
+                if ui.selectable_value(&mut page.rate, rate, label(rate)).changed() {
+                    page.send_wish();
+                }
+            }
+        });
+    }
+}
