@@ -1,0 +1,57 @@
+//! Drives the real `frameglass` program, as a user with a home folder of their own.
+
+pub mod player;
+pub mod screen;
+pub mod table;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// Only bounds how long a broken build hangs; no test depends on speed.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is in the repository")
+}
+
+/// The folder that cargo builds the workspace's programs into.
+pub fn programs() -> PathBuf {
+    let folder = std::env::current_exe().expect("a program knows its path").with_file_name("");
+    if folder.ends_with("deps") { folder.with_file_name("") } else { folder }
+}
+
+/// Reference data that is kept beside the repository. A test that needs it reports itself as skipped without it.
+pub fn shared(name: &str) -> Option<PathBuf> {
+    let path = repository().with_file_name("shared").join(name);
+    if !path.exists() {
+        // Unlike `eprintln`, this is not captured by the test runner.
+        let _ = std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped: there is no {}\n", path.display()).as_bytes(),
+        );
+    }
+    path.exists().then_some(path)
+}
+
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = attempt() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {
+    wait_for(what, || is_done().then_some(()));
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

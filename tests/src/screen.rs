@@ -1,0 +1,78 @@
+//! A virtual X display, and the real window on it, driven by keyboard and mouse.
+
+use std::process::Command;
+
+use crate::player::{Outcome, Player, Running};
+use crate::{programs, wait_for, wait_until};
+
+pub struct Screen {
+    _server: Running,
+}
+
+impl Screen {
+    /// Starts a display and makes it the player's.
+    pub fn new(player: &mut Player) -> Self {
+        let server = player.start("Xvfb -displayfd 3 -screen 0 1920x1080x24 -nolisten tcp -noreset 3>display");
+        let number = wait_for("Xvfb", || player.read("display").strip_suffix('\n').map(str::to_owned));
+        player.set("DISPLAY", format!(":{number}"));
+        Self { _server: server }
+    }
+}
+
+pub struct Window<'a> {
+    player: &'a Player,
+    program: Running,
+    id: String,
+}
+
+impl<'a> Window<'a> {
+    pub fn open(player: &'a Player, arguments: &str) -> Self {
+        let program = player.start(&format!("frameglass {arguments}"));
+        let find = || {
+            player.run("xdotool search --onlyvisible --name ' - Frameglass$'").output.lines().next().map(str::to_owned)
+        };
+        let window = Self { id: wait_for("the window", find), player, program };
+        window.xdotool(&["windowfocus", "--sync", &window.id]);
+        window
+    }
+
+    fn xdotool(&self, arguments: &[&str]) -> String {
+        let mut command: Command = self.player.command("xdotool \"$@\"");
+        let output = command.arg("sh").args(arguments).output().unwrap();
+        assert!(output.status.success(), "xdotool {arguments:?} failed; the window said: {}", self.program.messages());
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    pub fn title(&self) -> String {
+        self.xdotool(&["getwindowname", &self.id])
+    }
+
+    #[track_caller]
+    pub fn wait_for_title(&self, part: &str) {
+        wait_until(&format!("\"{part}\" in the title"), || self.title().contains(part));
+    }
+
+    pub fn press(&self, keys: &str) {
+        self.xdotool(&["key", keys]);
+    }
+
+    pub fn type_text(&self, text: &str) {
+        self.xdotool(&["type", text]);
+    }
+
+    pub fn click(&self, x: u32, y: u32) {
+        self.xdotool(&["mousemove", "--window", &self.id, &x.to_string(), &y.to_string(), "click", "1"]);
+    }
+
+    /// Saves a picture under `target/screenshots`, for people to look at.
+    pub fn screenshot(&self, name: &str) {
+        let folder = programs().with_file_name("screenshots");
+        std::fs::create_dir_all(&folder).unwrap();
+        self.player.run(&format!("import -window {} '{}/{name}.png'", self.id, folder.display())).succeeded();
+    }
+
+    pub fn quit(self) -> Outcome {
+        self.press("ctrl+q");
+        self.program.finish()
+    }
+}
