@@ -61,6 +61,7 @@ pub fn run((machine, gpus): (Context, Vec<Gpu>), start: Start) -> anyhow::Result
 }
 
 struct App {
+    ctx: egui::Context,
     machine: Context,
     gpus: Vec<Gpu>,
     presets: Presets,
@@ -82,6 +83,7 @@ impl App {
     fn new(ctx: &egui::Context, machine: Context, gpus: Vec<Gpu>, start: Start) -> anyhow::Result<Self> {
         let mut app = Self {
             presets: Presets::new(&machine.folders),
+            ctx: ctx.clone(),
             machine,
             gpus,
             pages: Vec::new(),
@@ -114,7 +116,7 @@ impl App {
     }
 
     /// The title says what is going on while the window is only an entry in the task bar.
-    fn update_title(&mut self, ctx: &egui::Context, game: Option<&str>) {
+    fn update_title(&mut self, game: Option<&str>) {
         let page = &self.pages[self.shown];
         let recording = matches!(self.recording(), RecordingState::Recording { .. }).then(|| "Recording".to_owned());
         let subject = game.filter(|_| page.data.monitor().is_some()).map_or_else(|| page.data.name(), str::to_owned);
@@ -124,7 +126,7 @@ impl App {
             .collect::<Vec<_>>()
             .join(" - ");
         if title != self.title {
-            ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));
+            self.ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));
             self.title = title;
         }
     }
@@ -163,7 +165,7 @@ impl eframe::App for App {
         let mut commands = Vec::new();
         CentralPanel::default().frame(theme::plot_frame()).show(ui, |ui| {
             commands = notices::ui(ui, &data, &self.machine, &mut self.dismissed_notices);
-            page.timeline.ui(ui, focus, &catalogue, &mut page.view, &mut page.tracks, is_live);
+            commands.extend(page.timeline.ui(ui, focus, &catalogue, &mut page.view, &mut page.tracks, &data));
         });
         if page.wish() != before {
             page.send_wish();
@@ -174,7 +176,7 @@ impl eframe::App for App {
         );
         drop(store);
 
-        self.update_title(ui.ctx(), game.as_deref());
+        self.update_title(game.as_deref());
         commands.into_iter().for_each(|command| self.run(command));
         self.dialog_ui(ui.ctx());
         self.toasts.ui(ui.ctx());

@@ -13,6 +13,7 @@ pub mod presets;
 pub mod report;
 pub mod session;
 pub mod settings;
+pub mod setup;
 pub mod sources;
 pub mod store;
 pub mod time;

@@ -12,6 +12,7 @@ use crate::event::Reason;
 use crate::files::Folders;
 use crate::gpu::Gpu;
 use crate::monitor::Sink;
+use crate::setup::Part;
 
 pub mod frames;
 pub mod game;
@@ -150,6 +151,8 @@ pub struct Problem {
 pub struct Fix {
     pub advice: String,
     pub command: String,
+    /// What the command installs, if it is one that a button can run.
+    pub installs: Option<Part>,
 }
 
 impl Problem {
@@ -161,7 +164,14 @@ impl Problem {
         Self::new(Reason::Failed, message)
     }
 
-    pub fn with_fix(self, advice: &str, command: impl Into<String>) -> Self {
-        Self { fix: Some(Fix { advice: advice.to_owned(), command: command.into() }), ..self }
+    pub fn with_fix(self, fix: Fix) -> Self {
+        Self { fix: Some(fix), ..self }
+    }
+}
+
+impl Fix {
+    /// A command for the user to run.
+    pub fn by_hand(advice: &str, command: &str) -> Self {
+        Self { advice: advice.to_owned(), command: command.to_owned(), installs: None }
     }
 }

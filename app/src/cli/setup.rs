@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use frameglass_backend::sources::nvidia_pm::install;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use frameglass_backend::setup::Part;
 
 use super::{folders, tell};
 
 #[derive(clap::Args)]
 pub struct Setup {
+    #[arg(value_parser = parts())]
     part: Part,
     /// Install from this file or folder instead of the network
     #[arg(long, value_name = "PATH")]
@@ -18,28 +20,23 @@ pub struct Setup {
     remove: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Part {
-    /// NVIDIA's CUPTI library, for hardware counters
-    NvidiaCounters,
+fn parts() -> impl TypedValueParser<Value = Part> {
+    let names =
+        PossibleValuesParser::new(Part::ALL.map(Part::about).map(|(name, about)| PossibleValue::new(name).help(about)));
+    names.try_map(|name| Part::ALL.into_iter().find(|part| part.about().0 == name).ok_or("there is no such part"))
 }
 
 impl Setup {
     pub fn execute(self) -> Result<()> {
-        let folders = folders()?;
-        match self.part {
-            Part::NvidiaCounters if self.remove => report_removed(&install::remove(&folders)?),
-            Part::NvidiaCounters => {
-                tell(format_args!("Installed into {}", install::install(&folders, self.from.as_deref())?.display()))
-            }
+        if !self.remove {
+            tell(self.part.install(&folders()?, crate::PROBE, self.from.as_deref())?);
+            return Ok(());
         }
+        let removed = self.part.remove(&folders()?)?;
+        if removed.is_empty() {
+            tell("It was not installed");
+        }
+        removed.iter().for_each(|path| tell(format_args!("Removed {}", path.display())));
         Ok(())
     }
-}
-
-fn report_removed(paths: &[PathBuf]) {
-    if paths.is_empty() {
-        tell("It was not installed");
-    }
-    paths.iter().for_each(|path| tell(format_args!("Removed {}", path.display())));
 }

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use eframe::egui::ViewportCommand;
 use frameglass_backend::gpu::Gpu;
 use frameglass_backend::monitor::{Monitor, RecordingState, Wish};
 use frameglass_backend::presets::{self, Entry};
 use frameglass_backend::session::{self, Recording};
 use frameglass_backend::settings::Settings;
-use frameglass_backend::sources::{self, nvidia_pm};
+use frameglass_backend::setup::Part;
+use frameglass_backend::sources;
 use frameglass_backend::time::Span;
 
 use super::dialogs::{self, Dialog};
@@ -52,7 +54,8 @@ impl App {
                 Ok(page) => self.show_page(page),
                 Err(error) => self.toasts.error(error),
             },
-            Command::InstallNvidiaCounters => self.install_nvidia_counters(),
+            Command::Install(part) => self.install(part),
+            Command::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),
         }
     }
 
@@ -186,14 +189,14 @@ impl App {
         });
     }
 
-    fn install_nvidia_counters(&mut self) {
+    fn install(&mut self, part: Part) {
         let folders = self.machine.folders.clone();
         self.jobs.start(
-            "Downloading NVIDIA's library",
-            move || nvidia_pm::install::install(&folders, None),
+            "Installing",
+            move || part.install(&folders, crate::PROBE, None),
             |app, installed| match installed {
-                Ok(folder) => {
-                    app.toasts.confirm(format!("Installed into {}", folder.display()));
+                Ok(confirmation) => {
+                    app.toasts.confirm(confirmation);
                     app.pages.iter().for_each(Page::send_wish);
                 }
                 Err(error) => app.toasts.error(error),

@@ -16,7 +16,7 @@ mod rows;
 
 enum Row {
     Group { name: String, count: usize, is_open: bool },
-    Counter(Counter),
+    Counter(Box<Counter>),
 }
 
 pub struct Browser {
@@ -125,7 +125,8 @@ impl Browser {
         let unlisted = catalogue.unlisted(&self.query);
         let counters = catalogue.listed().filter(|counter| is_live || counter.unavailable.is_none()).chain(&unlisted);
         if !self.query.trim().is_empty() {
-            self.rows = search::search(&self.query, counters).into_iter().cloned().map(Row::Counter).collect();
+            self.rows =
+                search::search(&self.query, counters).into_iter().cloned().map(Box::new).map(Row::Counter).collect();
             return;
         }
         let mut groups: Vec<Vec<&Counter>> = Vec::new();
@@ -144,7 +145,7 @@ impl Browser {
             let name = members[0].group.clone();
             let is_open = is_for_players(&members) != self.toggled_groups.contains(&name);
             self.rows.push(Row::Group { name, count: members.len(), is_open });
-            self.rows.extend(members.into_iter().filter(|_| is_open).cloned().map(Row::Counter));
+            self.rows.extend(members.into_iter().filter(|_| is_open).cloned().map(Box::new).map(Row::Counter));
         }
     }
 

@@ -1,6 +1,7 @@
 //! One list of commands behind the buttons, the keys and the key help.
 
 use eframe::egui::{self, Key, KeyboardShortcut, Modifiers, Ui};
+use frameglass_backend::setup::Part;
 use lucide_icons::Icon;
 
 use super::theme;
@@ -22,7 +23,8 @@ pub enum Command {
     NextFrame,
     Help,
     Demo,
-    InstallNvidiaCounters,
+    Install(Part),
+    Quit,
 }
 
 const fn bare(key: Key) -> KeyboardShortcut {
@@ -33,7 +35,7 @@ const fn control(key: Key) -> KeyboardShortcut {
     KeyboardShortcut::new(Modifiers::COMMAND, key)
 }
 
-pub const KEYS: [(Command, KeyboardShortcut, &str); 14] = [
+pub const KEYS: [(Command, KeyboardShortcut, &str); 15] = [
     (Command::Search, bare(Key::Slash), "Search counters; Enter adds the highlighted one"),
     (Command::SavePreset, control(Key::S), "Save the tracks as a preset"),
     (Command::NextPreset, control(Key::P), "Switch to the next preset"),
@@ -48,6 +50,7 @@ pub const KEYS: [(Command, KeyboardShortcut, &str); 14] = [
     (Command::PreviousFrame, bare(Key::ArrowLeft), "Select the previous frame"),
     (Command::NextFrame, bare(Key::ArrowRight), "Select the next frame"),
     (Command::Help, bare(Key::Questionmark), "Show the keys"),
+    (Command::Quit, control(Key::Q), "Quit; a recording is saved first"),
 ];
 
 /// What is held or dragged, as opposed to pressed. The timeline reads these itself.

@@ -2,7 +2,6 @@
 
 use eframe::egui::{Align, Label, Layout, RichText, Ui};
 use frameglass_backend::doctor;
-use frameglass_backend::sources::nvidia_pm::install::SETUP_ARGUMENTS;
 use frameglass_backend::sources::{Context, Fix};
 use lucide_icons::Icon;
 
@@ -42,8 +41,8 @@ fn gather(data: &Data, machine: &Context) -> Vec<Notice> {
     });
     let problems = monitor.health().into_iter().filter_map(|health| {
         let problem = health.problem?;
-        let can_install = problem.fix.as_ref().is_some_and(|fix| fix.command.ends_with(SETUP_ARGUMENTS));
-        let action = can_install.then_some((Command::InstallNvidiaCounters, Icon::Download, "Install"));
+        let part = problem.fix.as_ref().and_then(|fix| fix.installs);
+        let action = part.map(|part| (Command::Install(part), Icon::Download, "Install"));
         Some(Notice {
             text: format!("{}: {}", health.source, problem.message),
             is_warning: true,

@@ -13,8 +13,11 @@ use crate::format;
 
 const SLOWEST_COUNT: usize = 10;
 
+/// The stream, the range and how many frames are near it.
+type Inputs = (Option<TableId>, Span, usize);
+
 #[derive(Default)]
-pub struct Statistics(Throttled<(Option<TableId>, Span, usize), (FrameStats, Vec<Frame>)>);
+pub struct Statistics(Throttled<Inputs, (FrameStats, Vec<Frame>)>);
 
 fn measure(focus: Focus<'_>, range: Span) -> (FrameStats, Vec<Frame>) {
     let mut slowest: Vec<Frame> = Vec::new();

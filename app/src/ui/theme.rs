@@ -100,7 +100,12 @@ pub fn card_frame() -> Frame {
 
 pub fn install(ctx: &egui::Context) {
     let family = InsertFontFamily { family: FontFamily::Proportional, priority: FontPriority::Lowest };
-    ctx.add_font(FontInsert::new("icons", FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES), vec![family]));
+    let lowered = egui::FontTweak { y_offset_factor: 0.1, ..Default::default() };
+    ctx.add_font(FontInsert::new(
+        "icons",
+        FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES).tweak(lowered),
+        vec![family],
+    ));
     ctx.set_theme(egui::Theme::Dark);
     ctx.global_style_mut(|style| {
         style.text_styles = [

@@ -9,8 +9,9 @@ use frameglass_backend::store::Focus;
 use frameglass_backend::time::Span;
 use lucide_icons::Icon;
 
-use super::theme;
+use super::page::Data;
 use super::view::View;
+use super::{Command, theme};
 use crate::format;
 use axis::Axis;
 use strip::Strip;
@@ -19,6 +20,7 @@ use track::{Edit, Track};
 mod axis;
 mod curve;
 mod gestures;
+mod no_game;
 mod strip;
 mod track;
 
@@ -53,8 +55,8 @@ impl Timeline {
         catalogue: &Catalogue,
         view: &mut View,
         picks: &mut Vec<Pick>,
-        is_live: bool,
-    ) {
+        data: &Data,
+    ) -> Option<Command> {
         let whole = ui.available_rect_before_wrap();
         let x_range = (whole.left() + theme::GUTTER_WIDTH..=whole.right() - RIGHT_MARGIN).into();
         self.strip.overview_ui(ui, focus, view, x_range);
@@ -71,7 +73,10 @@ impl Timeline {
         let scene = Scene { focus, catalogue, axis, range: view.range(), cursor_ns, is_following: view.is_following };
 
         let ruler = axis.ruler_ui(ui);
-        let strip = self.strip.ui(ui, scene, is_live);
+        let (strip, command) = match focus.stream {
+            Some(_) => (self.strip.ui(ui, scene), None),
+            None => (Rect::NOTHING, no_game::ui(ui, data)),
+        };
         let is_on_strip =
             response.clicked() && response.interact_pointer_pos().is_some_and(|pointer| strip.contains(pointer));
         match cursor_ns.filter(|_| is_on_strip).and_then(|time_ns| strip::worst_frame_at(scene, time_ns)) {
@@ -79,7 +84,7 @@ impl Timeline {
             None if response.clicked() => view.selection = None,
             None => {}
         }
-        self.tracks_ui(ui, scene, picks, is_live);
+        self.tracks_ui(ui, scene, picks, data.monitor().is_some());
 
         let painter = ui.painter_at(area);
         if let Some(selection) = view.selection {
@@ -104,6 +109,7 @@ impl Timeline {
             painter.rect_filled(place.expand2(vec2(5.0, 2.0)), 3, theme::HOVERED);
             painter.galley(place.min, label, theme::STRONG);
         }
+        command
     }
 
     fn tracks_ui(&mut self, ui: &mut Ui, scene: Scene<'_>, picks: &mut Vec<Pick>, is_live: bool) {
@@ -111,7 +117,7 @@ impl Timeline {
         let series: Vec<_> = picks.iter().map(|pick| scene.catalogue.plotted(pick)).collect();
         let absent: Vec<_> =
             picks.iter().zip(&series).filter(|(_, series)| series.is_none()).map(|(pick, _)| pick.clone()).collect();
-        let room = ui.available_height() - if absent.is_empty() { 0.0 } else { 2.0 * theme::ROW_HEIGHT };
+        let room = ui.available_height() - theme::ROW_HEIGHT * if absent.is_empty() { 0.5 } else { 2.0 };
         let height = (room / (picks.len() - absent.len()).max(1) as f32)
             .floor()
             .clamp(*theme::TRACK_HEIGHTS.start(), *theme::TRACK_HEIGHTS.end());

@@ -5,7 +5,6 @@ use eframe::egui::{
 };
 use frameglass_backend::counter::{Formula, Series, Unit};
 use frameglass_backend::event::TableId;
-use frameglass_backend::launch;
 use frameglass_backend::store::{Focus, Frame, PAUSE_NS, frame_columns};
 use frameglass_backend::time::Span;
 
@@ -13,8 +12,8 @@ use super::Scene;
 use super::axis::{Axis, SoftLimit};
 use super::track::value_ui;
 use crate::format;
+use crate::ui::theme;
 use crate::ui::view::View;
-use crate::ui::{notices, theme};
 
 const TARGETS_FPS: [u32; 7] = [30, 40, 60, 90, 120, 144, 240];
 /// Frames of a game that is capped at the target scatter a little around it.
@@ -144,11 +143,7 @@ impl Strip {
     }
 
     /// Returns where the bars are.
-    pub fn ui(&mut self, ui: &mut Ui, scene: Scene<'_>, is_live: bool) -> Rect {
-        if scene.focus.stream.is_none() {
-            no_frames_ui(ui, is_live);
-            return Rect::NOTHING;
-        }
+    pub fn ui(&mut self, ui: &mut Ui, scene: Scene<'_>) -> Rect {
         let axis = scene.axis;
         let (_, whole) = ui.allocate_space(vec2(
             axis.x_range.max - ui.cursor().left(),
@@ -211,18 +206,4 @@ impl Strip {
             self.target_fps = theme::small_menu(ui, self.target_fps, &choices).unwrap_or(self.target_fps);
         });
     }
-}
-
-fn no_frames_ui(ui: &mut Ui, is_live: bool) {
-    ui.add_space(4.0);
-    theme::card_frame().fill(theme::PANEL).show(ui, |ui| {
-        ui.set_width(ui.available_width());
-        if is_live {
-            ui.label(theme::strong("No game yet"));
-            ui.label(theme::quiet("To see a Vulkan or Proton game's frames, paste this into its launch options in Steam. Elsewhere, put the game's command in place of %command%."));
-            notices::copyable_ui(ui, &launch::steam_option());
-        } else {
-            ui.label(theme::quiet("This recording has no frames"));
-        }
-    });
 }

@@ -132,7 +132,7 @@ impl Track {
                 .map(|hz| ui.label(theme::quiet(format!("Sampled at {}", format::quantity(hz, "Hz")))));
         });
         let value = theme::strong(format::quantity(now.unwrap_or(range.value), unit));
-        value_ui(ui, value, if unit.len() > 5 { 104.0 } else { 60.0 });
+        value_ui(ui, value, 46.0 + 6.5 * unit.replace("bytes", "iB").chars().count() as f32);
         let [min, mean, max] = [range.min, range.value, range.max].map(|value| format::brief(value, unit));
         let slow =
             table.filter(|table| scene.focus.is_slower_than_frames(table)).map_or("", |_| "   slower than frames");

@@ -10,9 +10,8 @@ use sha2::{Digest, Sha256};
 use super::cupti::{COMPANIONS, Cupti, Driver};
 use crate::event::Reason;
 use crate::files::{self, FileError, Folders};
+use crate::setup::{Part, SetupError};
 use crate::sources::Problem;
-
-pub const SETUP_ARGUMENTS: &str = "setup nvidia-counters";
 
 const LARGEST_WHEEL_BYTES: u64 = 64 << 20;
 const TOOLKIT_FOLDERS: [&str; 4] =
@@ -62,16 +61,6 @@ impl Wheel {
 
 const DRIVER_TOO_OLD: &str = "NVIDIA's driver is too old for hardware counters; they need CUDA 12 or later";
 
-#[derive(Debug, thiserror::Error)]
-pub enum InstallError {
-    #[error(transparent)]
-    File(#[from] FileError),
-    #[error("{DRIVER_TOO_OLD}")]
-    DriverTooOld,
-    #[error("cannot download {requirement} with pip: {cause}\nFetch that wheel in another way and pass it with --from")]
-    Download { requirement: &'static str, cause: String },
-}
-
 /// Loads the newest CUPTI that the driver can use: ours, else a CUDA toolkit's, else one on the library path.
 pub(super) fn load(folders: &Folders, driver_major: Option<u32>) -> Result<Cupti, Problem> {
     if Wheel::usable(driver_major).next().is_none() {
@@ -84,17 +73,14 @@ pub(super) fn load(folders: &Folders, driver_major: Option<u32>) -> Result<Cupti
     let on_path = Wheel::usable(driver_major).map(|wheel| (PathBuf::new(), wheel.library_name()));
     present.chain(on_path).find_map(|(folder, name)| Cupti::load(&folder, &name).ok()).ok_or_else(|| {
         Problem::new(Reason::NotInstalled, "Hardware counters need NVIDIA's CUPTI library, which is not installed")
-            .with_fix(
-                "This downloads NVIDIA's own package (11 MB) for your user",
-                crate::launch::own_command(SETUP_ARGUMENTS),
-            )
+            .with_fix(Part::NvidiaCounters.as_fix("This downloads NVIDIA's own package (11 MB) for your user"))
     })
 }
 
 /// Installs from a wheel, from a folder that holds one, or else from the user's Python package index.
-pub fn install(folders: &Folders, from: Option<&Path>) -> Result<PathBuf, InstallError> {
+pub fn install(folders: &Folders, from: Option<&Path>) -> Result<PathBuf, SetupError> {
     let driver_major = Driver::load().and_then(|driver| driver.cuda_major()).ok();
-    let best = Wheel::usable(driver_major).next().ok_or(InstallError::DriverTooOld)?;
+    let best = Wheel::usable(driver_major).next().ok_or_else(|| SetupError::Other(DRIVER_TOO_OLD.to_owned()))?;
     files::create_folder(&folders.data)?;
     let staging = tempfile::tempdir_in(&folders.data).map_err(FileError::io("write to", &folders.data))?;
     let from = from.map_or_else(|| download(best, staging.path()).map(|()| staging.path()), Ok)?;
@@ -139,8 +125,11 @@ pub fn remove(folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
 }
 
 /// pip knows the user's index, mirror and proxy. It only fetches the file: nothing in a wheel is run.
-fn download(wheel: &Wheel, folder: &Path) -> Result<(), InstallError> {
-    let failed = |cause| InstallError::Download { requirement: wheel.requirement, cause };
+fn download(wheel: &Wheel, folder: &Path) -> Result<(), SetupError> {
+    let failed = |cause: String| {
+        let advice = "Fetch that wheel in another way and pass it with --from";
+        SetupError::Other(format!("cannot download {} with pip: {cause}\n{advice}", wheel.requirement))
+    };
     let arguments = [
         "-m",
         "pip",

@@ -13,7 +13,7 @@ pub use host::{BaseMetric, Chip, MetricType};
 pub use sampling::Sampling;
 
 use crate::event::Reason;
-use crate::sources::Problem;
+use crate::sources::{Fix, Problem};
 use calls::{Call, Functions};
 
 mod calls;
@@ -43,9 +43,9 @@ impl From<CallError> for Problem {
     fn from(CallError { function, code }: CallError) -> Self {
         match code {
             INSUFFICIENT_PRIVILEGES | VIRTUAL_DEVICE_PRIVILEGES => {
-                Self::new(Reason::NotPermitted, "NVIDIA's driver allows only administrators to read hardware counters").with_fix(
+                Self::new(Reason::NotPermitted, "NVIDIA's driver allows only administrators to read hardware counters").with_fix(Fix::by_hand(
                     "Run this, rebuild the initramfs if it holds the driver, and restart. Every local user can then see how busy the GPU is, in detail",
-                    "echo options nvidia NVreg_RestrictProfilingToAdminUsers=0 | sudo tee /etc/modprobe.d/frameglass.conf",
+                    "echo options nvidia NVreg_RestrictProfilingToAdminUsers=0 | sudo tee /etc/modprobe.d/frameglass.conf"),
                 )
             }
             HARDWARE_BUSY => Self::new(Reason::Busy, "Another program, perhaps another Frameglass, is reading the GPU's counters"),
