@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::files::{self, FileError, Folders};
+use crate::setup::Part;
+
+pub const PARTS: &[&Part] = &[];
 
 const LIBRARY_NAME: &str = "libframeglass_probe.so";
 const MANIFEST_PATH: &str = "vulkan/implicit_layer.d/frameglass.json";

@@ -2,16 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use crate::files::{FileError, Folders};
 use crate::launch::{self, Probe};
-use crate::sources::{Fix, nvidia_pm};
+use crate::sources::{self, Fix};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Part {
-    NvidiaCounters,
+pub struct Part {
+    /// Its name on the command line.
+    pub name: &'static str,
+    pub about: &'static str,
+    /// Returns what to tell the user.
+    pub install: fn(&Order<'_>) -> Result<String, SetupError>,
+    /// Returns what was removed.
+    pub remove: fn(&Folders) -> Result<Vec<PathBuf>, FileError>,
+}
+
+/// What installing a part can draw on.
+pub struct Order<'a> {
+    pub folders: &'a Folders,
+    pub probe: Probe,
+    /// A file or folder to install from instead of the network.
+    pub from: Option<&'a Path>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -22,37 +32,20 @@ pub enum SetupError {
     Other(String),
 }
 
+pub fn parts() -> impl Iterator<Item = &'static Part> {
+    launch::PARTS.iter().chain(sources::PARTS).copied()
+}
+
+pub fn named(name: &str) -> Option<&'static Part> {
+    parts().find(|part| part.name == name)
+}
+
 impl Part {
-    pub const ALL: [Self; 1] = [Self::NvidiaCounters];
-
-    /// Its name on the command line, and what it is.
-    pub fn about(self) -> (&'static str, &'static str) {
-        match self {
-            Self::NvidiaCounters => ("nvidia-counters", "NVIDIA's CUPTI library, for hardware counters"),
-        }
-    }
-
-    pub fn as_fix(self, advice: &str) -> Fix {
+    pub fn as_fix(&self, advice: &str) -> Fix {
         Fix {
             advice: advice.to_owned(),
-            command: launch::own_command(&format!("setup {}", self.about().0)),
-            installs: Some(self),
-        }
-    }
-
-    /// Returns what to tell the user.
-    pub fn install(self, folders: &Folders, _probe: Probe, from: Option<&Path>) -> Result<String, SetupError> {
-        match self {
-            Self::NvidiaCounters => {
-                Ok(format!("Installed into {}", nvidia_pm::install::install(folders, from)?.display()))
-            }
-        }
-    }
-
-    /// Returns what was removed.
-    pub fn remove(self, folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
-        match self {
-            Self::NvidiaCounters => nvidia_pm::install::remove(folders),
+            command: launch::own_command(&format!("setup {}", self.name)),
+            installs: Some(self.name),
         }
     }
 }

@@ -30,6 +30,9 @@ type Constructor = fn(&Context) -> Option<Box<dyn Source>>;
 const SENSORS: &[Constructor] = &[nvml::source];
 const ALL: &[&[Constructor]] = &[&[frames::source, nvidia_pm::source], SENSORS, &[system::source, game::source]];
 
+/// What sources need that is not ours to ship.
+pub const PARTS: &[&Part] = &[&nvidia_pm::install::PART];
+
 pub fn all(context: &Context) -> Vec<Box<dyn Source>> {
     ALL.concat().iter().filter_map(|make| make(context)).collect()
 }
@@ -151,8 +154,8 @@ pub struct Problem {
 pub struct Fix {
     pub advice: String,
     pub command: String,
-    /// What the command installs, if it is one that a button can run.
-    pub installs: Option<Part>,
+    /// The part that the command installs, if it is one that a button can run.
+    pub installs: Option<&'static str>,
 }
 
 impl Problem {

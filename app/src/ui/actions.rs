@@ -10,7 +10,7 @@ use frameglass_backend::monitor::{Monitor, RecordingState, Wish};
 use frameglass_backend::presets::{self, Entry};
 use frameglass_backend::session::{self, Recording};
 use frameglass_backend::settings::Settings;
-use frameglass_backend::setup::Part;
+use frameglass_backend::setup::{self, Order, Part};
 use frameglass_backend::sources;
 use frameglass_backend::time::Span;
 
@@ -54,7 +54,7 @@ impl App {
                 Ok(page) => self.show_page(page),
                 Err(error) => self.toasts.error(error),
             },
-            Command::Install(part) => self.install(part),
+            Command::Install(name) => setup::named(name).into_iter().for_each(|part| self.install(part)),
             Command::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),
         }
     }
@@ -189,11 +189,11 @@ impl App {
         });
     }
 
-    fn install(&mut self, part: Part) {
+    fn install(&mut self, part: &'static Part) {
         let folders = self.machine.folders.clone();
         self.jobs.start(
             "Installing",
-            move || part.install(&folders, crate::PROBE, None),
+            move || (part.install)(&Order { folders: &folders, probe: crate::PROBE, from: None }),
             |app, installed| match installed {
                 Ok(confirmation) => {
                     app.toasts.confirm(confirmation);

@@ -1,7 +1,6 @@
 //! One list of commands behind the buttons, the keys and the key help.
 
 use eframe::egui::{self, Key, KeyboardShortcut, Modifiers, Ui};
-use frameglass_backend::setup::Part;
 use lucide_icons::Icon;
 
 use super::theme;
@@ -23,7 +22,8 @@ pub enum Command {
     NextFrame,
     Help,
     Demo,
-    Install(Part),
+    /// An optional part, by name.
+    Install(&'static str),
     Quit,
 }
 

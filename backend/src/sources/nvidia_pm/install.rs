@@ -10,8 +10,11 @@ use sha2::{Digest, Sha256};
 use super::cupti::{COMPANIONS, Cupti, Driver};
 use crate::event::Reason;
 use crate::files::{self, FileError, Folders};
-use crate::setup::{Part, SetupError};
+use crate::setup::{Order, Part, SetupError};
 use crate::sources::Problem;
+
+pub const PART: Part =
+    Part { name: "nvidia-counters", about: "NVIDIA's CUPTI library, for hardware counters", install, remove };
 
 const LARGEST_WHEEL_BYTES: u64 = 64 << 20;
 const TOOLKIT_FOLDERS: [&str; 4] =
@@ -73,12 +76,12 @@ pub(super) fn load(folders: &Folders, driver_major: Option<u32>) -> Result<Cupti
     let on_path = Wheel::usable(driver_major).map(|wheel| (PathBuf::new(), wheel.library_name()));
     present.chain(on_path).find_map(|(folder, name)| Cupti::load(&folder, &name).ok()).ok_or_else(|| {
         Problem::new(Reason::NotInstalled, "Hardware counters need NVIDIA's CUPTI library, which is not installed")
-            .with_fix(Part::NvidiaCounters.as_fix("This downloads NVIDIA's own package (11 MB) for your user"))
+            .with_fix(PART.as_fix("This downloads NVIDIA's own package (11 MB) for your user"))
     })
 }
 
 /// Installs from a wheel, from a folder that holds one, or else from the user's Python package index.
-pub fn install(folders: &Folders, from: Option<&Path>) -> Result<PathBuf, SetupError> {
+fn install(&Order { folders, from, .. }: &Order<'_>) -> Result<String, SetupError> {
     let driver_major = Driver::load().and_then(|driver| driver.cuda_major()).ok();
     let best = Wheel::usable(driver_major).next().ok_or_else(|| SetupError::Other(DRIVER_TOO_OLD.to_owned()))?;
     files::create_folder(&folders.data)?;
@@ -113,11 +116,10 @@ pub fn install(folders: &Folders, from: Option<&Path>) -> Result<PathBuf, SetupE
         fs::rename(&unpacked, &folder)
     };
     put_in_place().map_err(FileError::io("install into", &folder))?;
-    Ok(folder)
+    Ok(format!("Installed into {}", folder.display()))
 }
 
-/// Returns the folders that were removed.
-pub fn remove(folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
+fn remove(folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
     let installed = WHEELS.iter().map(|wheel| wheel.folder(folders)).filter(|folder| folder.exists());
     installed
         .map(|folder| fs::remove_dir_all(&folder).map_err(FileError::io("remove", &folder)).map(|()| folder.clone()))
