@@ -10,6 +10,7 @@ use clap::{Args, Parser, Subcommand};
 use frameglass_backend::event::TableId;
 use frameglass_backend::files::Folders;
 use frameglass_backend::gpu::{self, Gpu};
+use frameglass_backend::import::{self, Purpose};
 use frameglass_backend::session::Recording;
 use frameglass_backend::sources::{Context, Fix, Problem};
 
@@ -27,7 +28,7 @@ mod setup;
 #[derive(Parser)]
 #[command(version)]
 pub struct Arguments {
-    /// A recording to open instead of the live view
+    /// Sessions or Intel .record files to open instead of the live view
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(subcommand)]
@@ -98,7 +99,9 @@ impl Arguments {
 }
 
 fn open_window(common: &Common, files: &[PathBuf]) -> Result<()> {
-    let open = |path: &PathBuf| common.recording(path).map(|(recording, stream)| (path.clone(), recording, stream));
+    let open = |path: &PathBuf| {
+        common.recording(path, Purpose::Plots).map(|(recording, stream)| (path.clone(), recording, stream))
+    };
     let files: Vec<_> = files.iter().map(open).collect::<Result<_>>()?;
     ui::run(common.machine()?, if files.is_empty() { Start::Live } else { Start::Files(files) })
 }
@@ -111,8 +114,8 @@ impl Common {
         Ok((Context::new(self.root.clone(), folders()?, gpu::choose(&gpus, self.gpu.as_deref())?), gpus))
     }
 
-    fn recording(&self, path: &std::path::Path) -> Result<(Recording, Option<TableId>)> {
-        let recording = Recording::open(path)?;
+    fn recording(&self, path: &std::path::Path, purpose: Purpose) -> Result<(Recording, Option<TableId>)> {
+        let recording = import::open(path, &folders()?, purpose)?;
         gpu::choose(recording.store.setup.gpu.as_slice(), self.gpu.as_deref())?;
         let stream = recording.store.choose_stream(self.stream.as_deref())?;
         Ok((recording, stream))

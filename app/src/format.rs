@@ -12,7 +12,7 @@ pub fn number(value: f64) -> String {
         99.95.. => format!("{value:.0}"),
         9.995.. => format!("{value:.1}"),
         0.005.. => format!("{value:.2}"),
-        _ => format!("{value:.0e}"),
+        _ => "<0.01".to_owned(),
     }
 }
 
@@ -25,7 +25,8 @@ pub fn prefix_step(unit: &str) -> f64 {
 fn parts(value: f64, unit: &str) -> (f64, &'static str, String) {
     let (mut value, symbol) = match unit {
         "ms" if value.abs() >= 999.5 => return (value / 1000.0, "", "s".to_owned()),
-        "%" | "ms" | "ms/s" | "°C" | "W" | "FPS" => return (value, "", unit.to_owned()),
+        "%" | "ms" | "ms/s" | "°C" | "W" | "FPS" | "GB/s" => return (value, "", unit.to_owned()),
+        "ns" | "µs" if value.abs() >= 999.5 => return parts(value / 1000.0, if unit == "ns" { "µs" } else { "ms" }),
         "MHz" => (value * 1e6, "Hz".to_owned()),
         _ => (value, unit.replace("bytes", "B")),
     };
@@ -41,7 +42,8 @@ fn with_unit(value: f64, unit: &str, digits: fn(f64) -> String, keeps_noun: bool
         return MISSING.to_owned();
     }
     let (value, prefix, symbol) = parts(value, unit);
-    let is_noun = symbol.starts_with(char::is_lowercase) && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns");
+    let is_noun =
+        symbol.starts_with(char::is_lowercase) && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns" | "µs");
     let text = match (is_noun, keeps_noun) {
         (true, true) => format!("{}{prefix} {symbol}", digits(value)),
         (true, false) => format!("{}{prefix}", digits(value)),
@@ -62,9 +64,7 @@ pub fn brief(value: f64, unit: &str) -> String {
 
 /// A round value on an axis.
 pub fn mark(value: f64, unit: &str) -> String {
-    let without_trailing_zeros =
-        |value| number(value).parse::<f64>().map_or_else(|_| MISSING.to_owned(), |rounded| rounded.to_string());
-    with_unit(value, unit, without_trailing_zeros, false)
+    with_unit(value, unit, |value| (value as f32).to_string(), false)
 }
 
 pub fn optional(value: Option<f64>, unit: &str) -> String {

@@ -7,7 +7,6 @@ use eframe::egui::{self, CentralPanel, Panel, Ui, ViewportCommand};
 use frameglass_backend::event::TableId;
 use frameglass_backend::gpu::Gpu;
 use frameglass_backend::monitor::RecordingState;
-use frameglass_backend::presets::Presets;
 use frameglass_backend::session::Recording;
 use frameglass_backend::sources::Context;
 
@@ -64,7 +63,6 @@ struct App {
     ctx: egui::Context,
     machine: Context,
     gpus: Vec<Gpu>,
-    presets: Presets,
     /// The live view, if it has been started, and each open recording. There is always at least one.
     pages: Vec<Page>,
     shown: usize,
@@ -82,7 +80,6 @@ struct App {
 impl App {
     fn new(ctx: &egui::Context, machine: Context, gpus: Vec<Gpu>, start: Start) -> anyhow::Result<Self> {
         let mut app = Self {
-            presets: Presets::new(&machine.folders),
             ctx: ctx.clone(),
             machine,
             gpus,
@@ -120,8 +117,10 @@ impl App {
         let page = &self.pages[self.shown];
         let recording = matches!(self.recording(), RecordingState::Recording { .. }).then(|| "Recording".to_owned());
         let subject = game.filter(|_| page.data.monitor().is_some()).map_or_else(|| page.data.name(), str::to_owned);
+        let dialog = self.dialog.as_ref().map(|dialog| dialog.name().to_owned());
         let title = recording
             .into_iter()
+            .chain(dialog)
             .chain([subject, page.preset_label(), "Frameglass".to_owned()])
             .collect::<Vec<_>>()
             .join(" - ");

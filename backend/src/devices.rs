@@ -39,7 +39,7 @@ impl Device {
         let monitor = Monitor::start(sources::sensors(&context), None, Wish::default(), Duration::from_secs(60))?;
         monitor.catch_up();
         let counters = Report::new(&monitor.store(), None).counters;
-        let asleep = gpu.is_asleep(&context.root);
+        let asleep = gpu.is_asleep();
         let process = |(pid, vram_bytes)| {
             let name = std::fs::read_to_string(context.root.join(format!("proc/{pid}/comm"))).ok();
             Process { pid, name: name.map(|name| printable(name.trim_end())), vram_bytes }

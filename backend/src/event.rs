@@ -1,6 +1,7 @@
 //! What sources produce, the store holds and a session file records: tables of samples, and the gaps in them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +20,8 @@ pub enum Event {
 /// The machine that a recording was made on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
-    /// Seconds since 1970 when the recording began.
-    pub recorded_at: i64,
+    /// Seconds since 1970 when the recording began. Other tools' files may not say.
+    pub recorded_at: Option<i64>,
     pub gpu: Option<Gpu>,
     /// What was picked when the recording began, which is what a window shows when it opens the file.
     pub tracks: Vec<Pick>,
@@ -49,53 +50,105 @@ pub struct Stream {
     pub pid: u32,
 }
 
+/// A counter that one table works out from its own columns. Another table may work the same counter out differently,
+/// as Intel's metric sets do, so to everything else it is a plain count or level.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Derived {
+    pub counter: Counter,
+    pub formula: Formula,
+}
+
 /// A set of counters that are sampled together. It carries everything that explains its numbers, on any machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TableSpec {
     pub id: TableId,
     pub subject: Subject,
+    /// The table is sampled only part of the time, in turns with others, so its values over a range are estimates.
+    pub takes_turns: bool,
     /// The raw counters, in the order of the columns.
     pub columns: Vec<Counter>,
-    /// Counters that can be worked out from the columns.
+    pub derived: Vec<Derived>,
+    /// Counters that can be worked out from the ones above.
     pub formulas: Vec<Counter>,
     /// Formulas whose value in each row is summarised like a column, so that their spikes survive zooming out.
     pub envelopes: Vec<Formula>,
 }
 
+impl TableId {
+    /// One that no other table of this process has.
+    pub fn unused() -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 impl TableSpec {
     /// `offered` may hold any counters: the formulas among them that `columns` can feed are kept.
     pub fn new(id: TableId, subject: Subject, columns: Vec<Counter>, offered: &[Counter]) -> Self {
-        let mut counters = columns;
-        let column_count = counters.len();
-        counters.extend(offered.iter().filter(|counter| matches!(counter.kind, Kind::Formula(_))).cloned());
-        let catalogue = Catalogue::of(counters.clone());
-        counters.retain(|counter| counter.is_raw() || catalogue.value(&counter.id).is_some());
+        Self::with_derived(id, subject, columns, Vec::new(), offered)
+    }
 
-        let mut envelopes = Vec::new();
-        for counter in counters.iter_mut().filter(|counter| counter.listing != Listing::Internal) {
+    pub fn with_derived(
+        id: TableId,
+        subject: Subject,
+        columns: Vec<Counter>,
+        derived: Vec<Derived>,
+        offered: &[Counter],
+    ) -> Self {
+        let formulas = offered.iter().filter(|counter| matches!(counter.kind, Kind::Formula(_))).cloned().collect();
+        let mut spec = Self { id, subject, takes_turns: false, columns, derived, formulas, envelopes: Vec::new() };
+        let catalogue = Catalogue::of(spec.counters().cloned().collect());
+        spec.formulas.retain(|counter| catalogue.value(&counter.id).is_some());
+
+        let derived = spec.derived.iter_mut().map(|derived| &mut derived.counter);
+        let counters = spec.columns.iter_mut().chain(derived).chain(&mut spec.formulas);
+        for counter in counters.filter(|counter| counter.listing != Listing::Internal) {
             counter.max.take_if(|_| catalogue.max(&counter.id).is_none());
             let plain = (!counter.is_raw()).then_some(Scale::Plain);
             let percent = Catalogue::scales(counter).into_iter().find(|scale| *scale == Scale::PercentOfMax);
-            for scale in plain.into_iter().chain(percent) {
-                envelopes.extend(
-                    catalogue
-                        .plotted(&Pick { id: counter.id.clone(), scale })
-                        .into_iter()
-                        .flat_map(|series| series.choices),
-                );
-            }
+            let plotted = |scale| catalogue.plotted(&Pick { scale, ..Pick::plain(&counter.id) });
+            spec.envelopes
+                .extend(plain.into_iter().chain(percent).filter_map(plotted).flat_map(|series| series.choices));
         }
-        let formulas = counters.split_off(column_count);
-        Self { id, subject, columns: counters, formulas, envelopes }
+        spec
+    }
+
+    /// The columns, the derived counters and the formulas. The first two are numbered as series in this order.
+    pub fn counters(&self) -> impl Iterator<Item = &Counter> {
+        self.columns.iter().chain(self.derived.iter().map(|derived| &derived.counter)).chain(&self.formulas)
     }
 
     pub fn column(&self, id: &str) -> Option<usize> {
         self.columns.iter().position(|counter| counter.id == id)
     }
 
-    /// Columns, then envelopes.
+    /// The number of the series that is a column or a derived counter.
+    pub fn series(&self, id: &str) -> Option<usize> {
+        let derived = || self.derived.iter().position(|derived| derived.counter.id == id);
+        self.column(id).or_else(|| Some(self.columns.len() + derived()?))
+    }
+
+    pub fn envelope_series(&self, formula: &Formula) -> Option<usize> {
+        Some(self.columns.len() + self.derived.len() + self.envelopes.iter().position(|envelope| envelope == formula)?)
+    }
+
+    /// The counter that a series is, unless it is an envelope.
+    pub fn counter_of(&self, series: usize) -> Option<&Counter> {
+        self.columns.get(series).or_else(|| Some(&self.derived.get(series - self.columns.len())?.counter))
+    }
+
+    /// How a series is worked out, unless it is a column.
+    pub fn formula_of(&self, series: usize) -> Option<&Formula> {
+        let index = series.checked_sub(self.columns.len())?;
+        self.derived
+            .get(index)
+            .map(|derived| &derived.formula)
+            .or_else(|| self.envelopes.get(index - self.derived.len()))
+    }
+
+    /// Columns, then derived counters, then envelopes.
     pub fn series_count(&self) -> usize {
-        self.columns.len() + self.envelopes.len()
+        self.columns.len() + self.derived.len() + self.envelopes.len()
     }
 
     pub fn stream(&self) -> Option<&Stream> {

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::counter::{Series, UnknownCounter};
+use crate::counter::{Formula, Series, UnknownCounter};
 use crate::event::{Gap, TableId};
 use crate::files::{self, FileError};
 use crate::store::{Focus, Frame, Store};
 use crate::time::Span;
-use lines::Lines;
+use lines::{Digits, Lines};
 
 mod by_sample;
 mod lines;
@@ -37,8 +37,15 @@ pub enum ExportError {
 struct Column {
     header: String,
     series: Series,
-    /// Counts keep every digit, so that they add up. The rest has the seven digits that a reading is good for.
-    is_exact: bool,
+    digits: Digits,
+    /// It says more about the counter before it, and is empty wherever that is.
+    is_note: bool,
+}
+
+impl Column {
+    fn new(header: String, series: Series, digits: Digits, is_note: bool) -> Self {
+        Self { header, series, digits, is_note }
+    }
 }
 
 pub struct Export<'a> {
@@ -71,14 +78,30 @@ impl<'a> Export<'a> {
         };
         let mut columns = Vec::<Column>::new();
         for counter in wanted {
-            let (id, is_exact) = (&counter.id, counter.is_count());
-            match catalogue.value(id) {
+            let id = &counter.id;
+            let series = match catalogue.value(id) {
                 Some(_) if columns.iter().any(|column| column.header == *id) => continue,
-                Some(series) => columns.push(Column { header: id.clone(), series, is_exact }),
+                Some(series) => series,
                 None if counters.is_empty() => continue,
                 None => return Err(ExportError::RoleNotRecorded(id.clone())),
-            }
-            columns.extend(catalogue.max(id).map(|series| Column { header: format!("{id}:max"), series, is_exact }));
+            };
+            let is_reading = focus.table_of(&series).is_some_and(|table| {
+                series
+                    .choices
+                    .iter()
+                    .any(|choice| matches!(choice, Formula::Input(_, id) if table.spec.column(id).is_some()))
+            });
+            let digits = match (counter.is_count(), is_reading) {
+                (true, _) => Digits::All,
+                (false, true) => Digits::OfReading,
+                (false, false) => Digits::OfResult,
+            };
+            // A sample itself is never an estimate.
+            let is_estimate = by != By::Sample && focus.is_estimate(&series);
+            let mark = is_estimate.then(|| Series { choices: vec![Formula::Number(1.0)], ..series.clone() });
+            columns.push(Column::new(id.clone(), series, digits, false));
+            columns.extend(catalogue.max(id).map(|series| Column::new(format!("{id}:max"), series, digits, true)));
+            columns.extend(mark.map(|series| Column::new(format!("{id}:estimated"), series, digits, true)));
         }
         let gaps = focus.gaps_in(columns.iter().map(|column| &column.series));
         Ok(Self { focus, by, columns, gaps })
@@ -86,7 +109,7 @@ impl<'a> Export<'a> {
 
     /// Replaces the file in one step. Returns the number of rows.
     pub fn save(&self, path: &Path) -> Result<u64, FileError> {
-        if crate::session::is_session(path) {
+        if crate::import::is_recording(path) {
             return Err(FileError::refused(path, "is a recording, and an export does not replace one"));
         }
         let mut rows = 0;
@@ -146,8 +169,10 @@ impl<'a> Export<'a> {
 fn write_frame(lines: &mut Lines<'_>, frame: &Frame) {
     lines.integer(frame.number as i64);
     lines.span(frame.span);
-    lines.number(frame.milliseconds().unwrap_or(f64::NAN), true);
-    [frame.cpu_ms, frame.gpu_busy_ms].into_iter().for_each(|ms| lines.number(ms.map_or(f64::NAN, f64::from), false));
+    lines.number(frame.milliseconds().unwrap_or(f64::NAN), Digits::All);
+    [frame.cpu_ms, frame.gpu_busy_ms]
+        .into_iter()
+        .for_each(|ms| lines.number(ms.map_or(f64::NAN, f64::from), Digits::OfReading));
     // Frameglass does not tell yet what limits a frame, and says so.
     lines.text("unknown");
     lines.text("");

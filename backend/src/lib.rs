@@ -7,6 +7,7 @@ pub mod event;
 pub mod export;
 pub mod files;
 pub mod gpu;
+pub mod import;
 pub mod launch;
 pub mod monitor;
 pub mod presets;

@@ -111,7 +111,7 @@ impl Monitor {
         let shared = Arc::new(Shared {
             wish: Mutex::new(wish),
             store: RwLock::new(Store::new(Setup {
-                recorded_at: jiff::Timestamp::now().as_second(),
+                recorded_at: Some(jiff::Timestamp::now().as_second()),
                 gpu,
                 tracks: Vec::new(),
             })),

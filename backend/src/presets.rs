@@ -6,16 +6,31 @@ use serde::{Deserialize, Serialize};
 
 use crate::counter::{Pick, search};
 use crate::files::{self, FileError, Folders};
+use crate::gpu::Gpu;
 use crate::monitor::Rate;
 
 pub const DEFAULT: &str = "Overview";
 
-const BUILT_IN: [(&str, &str); 5] = [
+type BuiltIn = [(&'static str, &'static str)];
+
+const CPU: (&str, &str) = ("CPU", include_str!("../../presets/cpu.ron"));
+
+const USUAL: &BuiltIn = &[
     (DEFAULT, include_str!("../../presets/overview.ron")),
     ("Shaders", include_str!("../../presets/shaders.ron")),
     ("Memory", include_str!("../../presets/memory.ron")),
     ("Stages", include_str!("../../presets/stages.ron")),
-    ("CPU", include_str!("../../presets/cpu.ron")),
+    CPU,
+];
+
+/// Intel's GPUs count other things, so they have presets of their own.
+const INTEL: &BuiltIn = &[
+    (DEFAULT, include_str!("../../presets/intel/overview.ron")),
+    ("Shaders", include_str!("../../presets/intel/shaders.ron")),
+    ("Memory", include_str!("../../presets/intel/memory.ron")),
+    ("Geometry", include_str!("../../presets/intel/geometry.ron")),
+    ("Pixels", include_str!("../../presets/intel/pixels.ron")),
+    CPU,
 ];
 
 const EXTENSION: &str = "ron";
@@ -89,19 +104,23 @@ impl Entry {
 
 pub struct Presets {
     folder: PathBuf,
+    built_in: &'static BuiltIn,
 }
 
 impl Presets {
     pub fn new(folders: &Folders) -> Self {
-        Self { folder: folders.presets() }
+        Self { folder: folders.presets(), built_in: USUAL }
+    }
+
+    /// With the built-in presets that suit a GPU.
+    pub fn for_gpu(self, gpu: Option<&Gpu>) -> Self {
+        Self { built_in: if gpu.is_some_and(Gpu::has_intel_driver) { INTEL } else { USUAL }, ..self }
     }
 
     pub fn list(&self) -> Vec<Entry> {
-        let built_in = BUILT_IN.map(|(name, text)| Entry { name: name.to_owned(), origin: Origin::BuiltIn(text) });
-        built_in
-            .into_iter()
-            .chain(files::with_extension(&self.folder, EXTENSION).into_iter().map(Entry::of_file))
-            .collect()
+        let built_in =
+            self.built_in.iter().map(|&(name, text)| Entry { name: name.to_owned(), origin: Origin::BuiltIn(text) });
+        built_in.chain(files::with_extension(&self.folder, EXTENSION).into_iter().map(Entry::of_file)).collect()
     }
 
     /// Finds a preset by name, in any letter case. A user's file wins over a built-in preset of the same name.
@@ -164,12 +183,12 @@ mod tests {
 
     fn presets() -> (tempfile::TempDir, Presets) {
         let folder = tempfile::tempdir().unwrap();
-        let presets = Presets { folder: folder.path().to_owned() };
+        let presets = Presets { folder: folder.path().to_owned(), built_in: USUAL };
         (folder, presets)
     }
 
     fn mine() -> Preset {
-        let tracks = vec![Pick::plain("gpu.busy"), Pick { id: "gpu.power".into(), scale: Scale::PercentOfMax }];
+        let tracks = vec![Pick::plain("gpu.busy"), Pick { scale: Scale::PercentOfMax, ..Pick::plain("gpu.power") }];
         Preset { description: String::new(), rate_hz: Some(Rate::try_from(250.0).unwrap()), tracks }
     }
 

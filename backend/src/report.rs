@@ -15,7 +15,7 @@ mod frames;
 #[derive(Debug, Serialize)]
 pub struct Report {
     /// Seconds since 1970.
-    pub recorded_at: i64,
+    pub recorded_at: Option<i64>,
     pub gpu: Option<Gpu>,
     pub duration_s: f64,
     /// The chosen stream first.
@@ -46,6 +46,8 @@ pub struct CounterReport {
     pub percent_of_max: Option<f64>,
     pub rate_hz: Option<f64>,
     pub slower_than_frames: bool,
+    /// It was counted only part of the time.
+    pub estimated: bool,
     #[serde(skip)]
     pub is_role: bool,
     #[serde(skip)]
@@ -79,10 +81,11 @@ impl Report {
                 value: value_of(series.clone()),
                 max: catalogue.max(&counter.id).and_then(&mut value_of),
                 percent_of_max: catalogue
-                    .plotted(&Pick { id: counter.id.clone(), scale: Scale::PercentOfMax })
+                    .plotted(&Pick { scale: Scale::PercentOfMax, ..Pick::plain(&counter.id) })
                     .and_then(&mut value_of),
                 rate_hz: table.and_then(Table::rate_hz),
                 slower_than_frames: table.is_some_and(|table| focus.is_slower_than_frames(table)),
+                estimated: focus.is_estimate(&series),
                 is_role: matches!(counter.kind, Kind::Role { .. }),
                 listing: counter.listing,
             });

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 pub use library::{Listed, list, new_name};
+pub(crate) use reader::CUT_SHORT;
 pub use reader::{Recording, is_session};
 pub use writer::{Destination, Writer};
 
@@ -11,7 +12,7 @@ use crate::event::{Gap, Setup, TableSpec};
 mod codec;
 mod library;
 mod reader;
-mod shelf;
+pub(crate) mod shelf;
 #[cfg(test)]
 mod tests;
 mod writer;

@@ -1,8 +1,11 @@
 //! The optional parts that a user can install for themselves. Nothing is installed unasked.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::files::{FileError, Folders};
+use sha2::{Digest, Sha256};
+
+use crate::files::{self, FileError, Folders};
 use crate::launch::{self, Probe};
 use crate::sources::{self, Fix};
 
@@ -38,6 +41,45 @@ pub fn parts() -> impl Iterator<Item = &'static Part> {
 
 pub fn named(name: &str) -> Option<&'static Part> {
     parts().find(|part| part.name == name)
+}
+
+/// In lower-case hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Where a part is put together, so that it is installed whole or not at all.
+pub struct Staging(tempfile::TempDir);
+
+impl Staging {
+    pub fn new(folders: &Folders) -> Result<Self, FileError> {
+        files::create_folder(&folders.data)?;
+        tempfile::tempdir_in(&folders.data).map(Self).map_err(FileError::io("write to", &folders.data))
+    }
+
+    /// For anything that is not to be kept.
+    pub fn scratch(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// The folder to make and fill.
+    pub fn new_folder(&self) -> PathBuf {
+        self.scratch().join("new")
+    }
+
+    /// The old copy leaves with the staging folder. A program that has it loaded keeps its mapping.
+    pub fn put_in_place(self, target: &Path) -> Result<(), FileError> {
+        let moved_away = if target.exists() { fs::rename(target, self.scratch().join("old")) } else { Ok(()) };
+        moved_away.and_then(|()| fs::rename(self.new_folder(), target)).map_err(FileError::io("install into", target))
+    }
+}
+
+/// Returns those that existed.
+pub fn remove_folders(folders: impl IntoIterator<Item = PathBuf>) -> Result<Vec<PathBuf>, FileError> {
+    let remove = |folder: PathBuf| {
+        fs::remove_dir_all(&folder).map_err(FileError::io("remove", &folder)).map(|()| folder.clone())
+    };
+    folders.into_iter().filter(|folder| folder.exists()).map(remove).collect()
 }
 
 impl Part {

@@ -16,6 +16,7 @@ use crate::setup::Part;
 
 pub mod frames;
 pub mod game;
+pub mod intel_oa;
 pub mod nvidia_pm;
 pub mod nvml;
 mod proc_file;
@@ -28,10 +29,11 @@ type Constructor = fn(&Context) -> Option<Box<dyn Source>>;
 
 /// The sources that read a GPU's sensors, which start quickly and need no permission.
 const SENSORS: &[Constructor] = &[nvml::source];
-const ALL: &[&[Constructor]] = &[&[frames::source, nvidia_pm::source], SENSORS, &[system::source, game::source]];
+const ALL: &[&[Constructor]] =
+    &[&[frames::source, nvidia_pm::source, intel_oa::source], SENSORS, &[system::source, game::source]];
 
 /// What sources need that is not ours to ship.
-pub const PARTS: &[&Part] = &[&nvidia_pm::install::PART];
+pub const PARTS: &[&Part] = &[&nvidia_pm::install::PART, &intel_oa::install::PART];
 
 pub fn all(context: &Context) -> Vec<Box<dyn Source>> {
     ALL.concat().iter().filter_map(|make| make(context)).collect()
@@ -49,16 +51,26 @@ pub fn catalogue(context: &Context) -> (Catalogue, Vec<Problem>) {
             Ok(offer) => offers.push(Arc::new(offer)),
             Err(problem) => problems.push(problem),
         }
+        problems.extend(source.notice());
     }
     (Catalogue::new(offers), problems)
 }
 
-/// The counters that this machine would have with another GPU.
-pub fn catalogue_of_chip(context: &Context, chip: &str) -> Result<Catalogue, Problem> {
-    let gpu = [nvidia_pm::offer_of_chip(&context.folders, chip)?, Offer::cheap(nvml::counters())];
+/// The counters that this machine would have with another GPU, and what the user should know of them.
+pub fn catalogue_of_chip(context: &Context, chip: &str) -> Result<(Catalogue, Option<Problem>), Problem> {
+    let (gpu, notice) = match intel_oa::offer_of_chip(&context.folders, chip).transpose()? {
+        Some((offer, notice)) => (vec![offer], notice),
+        None => (vec![nvidia_pm::offer_of_chip(&context.folders, chip)?, Offer::cheap(nvml::counters())], None),
+    };
     let others =
         all(&Context { gpu: None, ..context.clone() }).into_iter().filter_map(|mut source| source.offer().ok());
-    Ok(Catalogue::new(gpu.into_iter().chain(others).map(Arc::new).collect()))
+    Ok((Catalogue::new(gpu.into_iter().chain(others).map(Arc::new).collect()), notice))
+}
+
+/// A GPU of the same maker as a chip, for choosing presets.
+pub fn gpu_of_chip(chip: &str) -> Gpu {
+    let is_intel = intel_oa::chip_names().any(|name| name.eq_ignore_ascii_case(chip));
+    Gpu { driver: if is_intel { intel_oa::DRIVERS[0] } else { nvml::DRIVER }.to_owned(), ..Gpu::default() }
 }
 
 /// What a source needs to know of the machine.
@@ -95,7 +107,7 @@ impl Context {
     /// Call before touching a GPU's driver, which would wake it.
     fn require_awake(&self) -> Result<(), Problem> {
         match &self.gpu {
-            Some(gpu) if gpu.is_asleep(&self.root) => {
+            Some(gpu) if gpu.is_asleep() => {
                 Err(Problem::new(Reason::Asleep, "The GPU is asleep, and is read once a game wakes it"))
             }
             _ => Ok(()),
@@ -112,6 +124,16 @@ pub trait Source: Send {
 
     /// Called until it succeeds once.
     fn offer(&mut self) -> Result<Offer, Problem>;
+
+    /// Whether the source has more to offer than it did, because something was installed.
+    fn is_offer_stale(&self) -> bool {
+        false
+    }
+
+    /// Something that the user should know about the offer.
+    fn notice(&self) -> Option<Problem> {
+        None
+    }
 
     /// The previous reader has been dropped. Tables that this opens are closed for it when it ends or fails.
     fn open(&mut self, request: &Request, now_ns: i64, sink: &mut Sink) -> Result<Box<dyn Reader>, Problem>;
@@ -137,6 +159,8 @@ pub struct Rates {
 pub struct Request {
     /// Raw counters of the source's offer that fit in one pass, starting with those that it always reads.
     pub counters: Vec<Counter>,
+    /// More passes, for a source that can take turns.
+    pub later_turns: Vec<Vec<Counter>>,
     pub period: Duration,
 }
 

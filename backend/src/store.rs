@@ -13,12 +13,12 @@ use crate::event::{Event, Gap, Setup, Subject, TableId};
 use crate::time::Span;
 
 mod binned;
-pub(crate) mod block;
+pub mod block;
 mod frames;
 mod per_frame;
 mod pyramid;
 mod split;
-pub(crate) mod stat;
+pub mod stat;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -89,7 +89,7 @@ impl Store {
     /// The counters that have been sampled, and what can be worked out from them.
     pub fn catalogue(&self) -> Catalogue {
         let mut counters: Vec<Counter> = Vec::new();
-        for counter in self.tables.iter().flat_map(|table| table.spec.columns.iter().chain(&table.spec.formulas)) {
+        for counter in self.tables.iter().flat_map(|table| table.spec.counters()) {
             match counters.iter_mut().find(|known| known.id == counter.id) {
                 Some(known) => known.max = known.max.take().or_else(|| counter.max.clone()),
                 None => counters.push(counter.clone()),
@@ -165,16 +165,16 @@ impl<'a> Focus<'a> {
         })
     }
 
-    /// The tables that hold a raw counter, with its column in each.
-    fn columns(self, id: &str) -> impl Iterator<Item = (&'a Table, usize)> {
-        self.tables().filter_map(move |table| Some((table, table.spec.column(id)?)))
+    /// The tables that hold a raw counter, with its series in each.
+    fn holders(self, id: &str) -> impl Iterator<Item = (&'a Table, usize)> {
+        self.tables().filter_map(move |table| Some((table, table.spec.series(id)?)))
     }
 
     /// The gaps in the inputs of any of these series, in order and cut to the time that the store covers.
     pub fn gaps_in<'s>(self, series: impl IntoIterator<Item = &'s Series>) -> Vec<Gap> {
         let inputs = series.into_iter().flat_map(Series::inputs);
         let tables: Vec<_> =
-            inputs.flat_map(|id| self.columns(id).map(move |(table, _)| (table.spec.id, id))).collect();
+            inputs.flat_map(|id| self.holders(id).map(move |(table, _)| (table.spec.id, id))).collect();
         let concerns = |gap: &&Gap| {
             tables
                 .iter()
@@ -190,8 +190,13 @@ impl<'a> Focus<'a> {
     /// The newest table with samples of the best choice of a series.
     pub fn table_of(self, series: &Series) -> Option<&'a Table> {
         series.choices.iter().find_map(|choice| {
-            self.columns(choice.inputs().first()?).map(|(table, _)| table).filter(|table| !table.is_empty()).last()
+            self.holders(choice.inputs().first()?).map(|(table, _)| table).filter(|table| !table.is_empty()).last()
         })
+    }
+
+    /// Whether a series was counted only part of the time, in turns with others.
+    pub fn is_estimate(self, series: &Series) -> bool {
+        series.inputs().flat_map(|id| self.holders(id)).any(|(table, _)| table.spec.takes_turns && !table.is_empty())
     }
 
     /// Whether a table's samples are longer than the frames, so that they cannot tell one frame from the next.

@@ -1,17 +1,17 @@
 //! `counters` and `plan`.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use frameglass_backend::counter::{Catalogue, Counter, Pick, search};
 use frameglass_backend::presets::Presets;
-use frameglass_backend::sources;
+use frameglass_backend::sources::{self, Context};
 
-use super::{Common, explain, folders, table, tell, warn};
+use super::{Common, explain, table, tell, warn};
 
 #[derive(clap::Args)]
 pub struct Counters {
     /// Words to look for in ids, names and meanings
     query: Vec<String>,
-    /// A chip that this machine need not have, such as AD102
+    /// A chip that this machine need not have, such as AD102 or icl
     #[arg(long)]
     chip: Option<String>,
 }
@@ -24,24 +24,24 @@ pub struct Plan {
     /// Start with the counters of a preset
     #[arg(long, value_name = "NAME")]
     preset: Option<String>,
-    /// A chip that this machine need not have, such as AD102
+    /// A chip that this machine need not have, such as AD102 or icl
     #[arg(long)]
     chip: Option<String>,
 }
 
-fn catalogue(common: &Common, chip: Option<&str>) -> Result<Catalogue> {
-    let (context, _) = common.machine()?;
-    if let Some(chip) = chip {
-        return sources::catalogue_of_chip(&context, chip).map_err(|problem| anyhow!(explain(&problem)));
-    }
-    let (catalogue, problems) = sources::catalogue(&context);
+fn catalogue(context: &Context, chip: Option<&str>) -> Result<Catalogue> {
+    let (catalogue, problems) = match chip.map(|chip| sources::catalogue_of_chip(context, chip)) {
+        Some(Ok((catalogue, notice))) => (catalogue, Vec::from_iter(notice)),
+        Some(Err(problem)) => bail!(explain(&problem)),
+        None => sources::catalogue(context),
+    };
     problems.iter().map(explain).for_each(warn);
     Ok(catalogue)
 }
 
 impl Counters {
     pub fn execute(self, common: &Common) -> Result<()> {
-        let (catalogue, query) = (catalogue(common, self.chip.as_deref())?, self.query.join(" "));
+        let (catalogue, query) = (catalogue(&common.machine()?.0, self.chip.as_deref())?, self.query.join(" "));
         let unlisted = catalogue.unlisted(&query);
         let found = search::search(&query, catalogue.available().chain(&unlisted));
         if found.is_empty() {
@@ -67,13 +67,20 @@ impl Counters {
 
 impl Plan {
     pub fn execute(self, common: &Common) -> Result<()> {
-        let catalogue = catalogue(common, self.chip.as_deref())?;
-        let preset = self.preset.map(|name| anyhow::Ok(Presets::new(&folders()?).find(&name)?.load()?)).transpose()?;
-        let picks: Vec<_> =
-            preset.unwrap_or_default().tracks.into_iter().chain(self.ids.iter().map(|id| Pick::plain(id))).collect();
-        for pick in &picks {
-            let unavailable = catalogue.require(&pick.id)?.unavailable.clone();
-            ensure!(unavailable.is_none(), "{} is not available: {}", pick.id, unavailable.unwrap_or_default());
+        let (context, _) = common.machine()?;
+        let catalogue = catalogue(&context, self.chip.as_deref())?;
+        let presets = Presets::new(&context.folders)
+            .for_gpu(self.chip.as_deref().map(sources::gpu_of_chip).or(context.gpu).as_ref());
+        let mut picks =
+            self.preset.map(|name| anyhow::Ok(presets.find(&name)?.load()?)).transpose()?.unwrap_or_default().tracks;
+        // A preset gives what it can.
+        for absent in picks.extract_if(.., |pick| catalogue.plotted(pick).is_none()) {
+            warn(format_args!("{} is not available", absent.id));
+        }
+        for id in &self.ids {
+            let unavailable = catalogue.require(id)?.unavailable.clone();
+            ensure!(unavailable.is_none(), "{id} is not available: {}", unavailable.unwrap_or_default());
+            picks.push(Pick::plain(id));
         }
         let plan = catalogue.plan(&picks);
         common.print(&plan, || {

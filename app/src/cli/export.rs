@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use frameglass_backend::export::{self, By};
+use frameglass_backend::import::Purpose;
 
 use super::{Common, tell, warn};
 
@@ -42,7 +43,7 @@ impl Export {
         let extension = self.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let promises_other = self.format.is_none() && OTHER_EXTENSIONS.contains(&extension.as_str());
         ensure!(!promises_other, "Frameglass exports CSV, not {extension}; end the name in .csv");
-        let (recording, stream) = common.recording(&self.file)?;
+        let (recording, stream) = common.recording(&self.file, Purpose::Numbers)?;
         let export = export::Export::new(&recording.store, stream, self.by, &self.counter)?;
         if self.output == Path::new("-") {
             export.write(&mut std::io::stdout().lock())?;

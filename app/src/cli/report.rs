@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use frameglass_backend::counter::Listing;
+use frameglass_backend::import::Purpose;
 use frameglass_backend::report::{self, CounterReport, GapReport, StreamReport};
 
 use super::{Common, table, warn};
@@ -19,7 +20,7 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self, common: &Common) -> Result<()> {
-        let (recording, stream) = common.recording(&self.file)?;
+        let (recording, stream) = common.recording(&self.file, Purpose::Numbers)?;
         let report = report::Report::new(&recording.store, stream);
         recording.warnings().into_iter().for_each(warn);
         common.print(&report, || text(&report))
@@ -80,8 +81,11 @@ pub fn counter_cells(counter: &CounterReport) -> [String; 4] {
         .percent_of_max
         .filter(|_| counter.unit != "%")
         .map(|percent| format!("{} of maximum", quantity(percent, "%")));
-    let notes: Vec<_> =
-        share.into_iter().chain(counter.slower_than_frames.then(|| "slower than frames".to_owned())).collect();
+    let caveats = [(counter.estimated, "estimated"), (counter.slower_than_frames, "slower than frames")];
+    let notes: Vec<_> = share
+        .into_iter()
+        .chain(caveats.iter().filter(|(holds, _)| *holds).map(|(_, text)| (*text).to_owned()))
+        .collect();
     [format!("  {}", counter.name), optional(counter.value, &counter.unit), counter.id.clone(), notes.join("; ")]
 }
 

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use eframe::egui::ViewportCommand;
 use frameglass_backend::gpu::Gpu;
+use frameglass_backend::import::{self, Purpose};
 use frameglass_backend::monitor::{Monitor, RecordingState, Wish};
-use frameglass_backend::presets::{self, Entry};
-use frameglass_backend::session::{self, Recording};
+use frameglass_backend::presets::{self, Entry, Presets};
+use frameglass_backend::session;
 use frameglass_backend::settings::Settings;
 use frameglass_backend::setup::{self, Order, Part};
 use frameglass_backend::sources;
@@ -59,6 +60,11 @@ impl App {
         }
     }
 
+    /// The built-in ones suit the GPU that is shown.
+    pub(super) fn presets(&self) -> Presets {
+        Presets::new(&self.machine.folders).for_gpu(self.pages[self.shown].data.store().setup.gpu.as_ref())
+    }
+
     pub(super) fn monitor(&self) -> Option<&Arc<Monitor>> {
         self.pages.iter().find_map(|page| page.data.monitor())
     }
@@ -84,7 +90,7 @@ impl App {
             .unwrap_or_default()
             .preset;
         for name in remembered.as_deref().into_iter().chain([presets::DEFAULT]) {
-            if self.presets.named(name).is_some_and(|entry| self.load_preset(entry)) {
+            if self.presets().named(name).is_some_and(|entry| self.load_preset(entry)) {
                 break;
             }
         }
@@ -108,6 +114,14 @@ impl App {
                 let page = self.page();
                 (page.tracks, page.rate, page.preset) = kept;
                 page.send_wish();
+                // Another maker's GPU has its own version of a built-in preset.
+                let built_in =
+                    page.preset.as_ref().filter(|(entry, saved)| entry.is_built_in() && saved.tracks == page.tracks);
+                if let Some(entry) =
+                    built_in.map(|(entry, _)| entry.name.clone()).and_then(|name| self.presets().named(&name))
+                {
+                    self.load_preset(entry);
+                }
             }
             Err(error) => self.toasts.error(error),
         }
@@ -128,7 +142,7 @@ impl App {
     }
 
     fn apply_next_preset(&mut self) {
-        let usable: Vec<_> = self.presets.list().into_iter().filter(|entry| entry.load().is_ok()).collect();
+        let usable: Vec<_> = self.presets().list().into_iter().filter(|entry| entry.load().is_ok()).collect();
         let current =
             self.page().preset.as_ref().and_then(|(current, _)| usable.iter().position(|entry| entry == current));
         self.apply_preset(usable[current.map_or(0, |index| (index + 1) % usable.len())].clone());
@@ -182,7 +196,9 @@ impl App {
     }
 
     pub(super) fn open(&mut self, path: PathBuf) {
-        let open = move || Recording::open(&path).map(|recording| Page::file(path, recording, None));
+        let folders = self.machine.folders.clone();
+        let open =
+            move || import::open(&path, &folders, Purpose::Plots).map(|recording| Page::file(path, recording, None));
         self.jobs.start("Opening", open, |app, opened| match opened {
             Ok(page) => app.show_page(page),
             Err(error) => app.toasts.error(error),

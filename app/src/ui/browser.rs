@@ -224,21 +224,29 @@ impl Browser {
         ScrollArea::vertical().id_salt("details").auto_shrink(false).show(ui, |ui| {
             ui.label(theme::strong(&counter.name));
             match status {
-                Status::Free if needs_slots => drop(ui.colored_label(theme::SKY, "Fits in one pass with your tracks")),
+                Status::Free if needs_slots => {
+                    drop(ui.colored_label(theme::SKY, "Can be counted together with your tracks"))
+                }
                 Status::Checking => drop(ui.label(theme::quiet("Checking whether it fits…"))),
                 Status::Unavailable(reason) => drop(ui.colored_label(theme::ORANGE, reason)),
                 Status::InsteadOf(others) => {
                     ui.colored_label(
                         theme::ORANGE,
-                        format!(
-                            "Fits in one pass only without {}",
-                            others.iter().map(name).collect::<Vec<_>>().join(" and ")
-                        ),
+                        format!("Would displace {}", others.iter().map(name).collect::<Vec<_>>().join(" and ")),
                     );
-                    if ui.button(theme::with_icon(Icon::ArrowLeftRight, "Swap")).clicked() {
-                        tracks.retain(|track| !others.contains(&track.id));
-                        tracks.push(Pick::plain(&counter.id));
-                    }
+                    ui.horizontal(|ui| {
+                        let pick = Pick::plain(&counter.id);
+                        if ui.button(theme::with_icon(Icon::ArrowLeftRight, "Swap")).clicked() {
+                            tracks.retain(|track| !others.contains(&track.id));
+                            tracks.push(pick);
+                        } else if catalogue.can_take_turns(&pick) {
+                            let button = ui.button(theme::with_icon(Icon::Repeat, "Take turns"));
+                            let button = button.on_hover_text(
+                                "Keep them all, and count each only part of the time. Their values become estimates.",
+                            );
+                            tracks.extend(button.clicked().then_some(Pick { take_turns: true, ..pick }));
+                        }
+                    });
                 }
                 Status::Free | Status::Picked => {}
             }

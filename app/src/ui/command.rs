@@ -63,17 +63,15 @@ pub const GESTURES: [(&str, &str); 4] = [
 
 impl Command {
     pub fn pressed(ui: &Ui) -> Vec<Self> {
-        let is_typing = ui.ctx().egui_wants_keyboard_input();
+        // A slash starts a new search even in the search field, and only what follows it is typed there.
+        let starts_search = ui.input_mut(|input| {
+            let slash = input.events.iter().rposition(|event| matches!(event, egui::Event::Text(text) if text == "/"));
+            slash.map(|slash| input.events.drain(..=slash).for_each(drop)).is_some()
+        });
+        let is_typing = starts_search || ui.ctx().egui_wants_keyboard_input();
         let usable = KEYS.iter().filter(|(_, shortcut, _)| !is_typing || shortcut.modifiers.any());
-        let pressed: Vec<_> = usable
-            .filter(|(_, shortcut, _)| ui.input_mut(|input| input.consume_shortcut(shortcut)))
-            .map(|key| key.0)
-            .collect();
-        if pressed.contains(&Self::Search) {
-            // The slash would otherwise be typed into the field that it focuses.
-            ui.input_mut(|input| input.events.retain(|event| !matches!(event, egui::Event::Text(text) if text == "/")));
-        }
-        pressed
+        let pressed = usable.filter(|(_, shortcut, _)| ui.input_mut(|input| input.consume_shortcut(shortcut)));
+        pressed.map(|key| key.0).chain(starts_search.then_some(Self::Search)).collect()
     }
 
     /// A button whose tooltip gives the key.

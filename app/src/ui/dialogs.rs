@@ -23,6 +23,17 @@ pub enum Dialog {
     Keys,
 }
 
+impl Dialog {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Preset(dialog) => dialog.name(),
+            Self::Open(_) => "Open",
+            Self::Export(_) => "Export",
+            Self::Keys => "Keys",
+        }
+    }
+}
+
 impl App {
     /// A dialog ends by calling `ui.close()`.
     pub(super) fn dialog_ui(&mut self, ctx: &egui::Context) {
@@ -71,7 +82,10 @@ impl Field {
     /// Returns whether Enter was pressed in it.
     fn ui(&mut self, ui: &mut Ui, hint: &str) -> bool {
         let id = Id::unique("dialog field");
-        if self.is_new && !ui.is_sizing_pass() {
+        if ui.is_sizing_pass() {
+            // A second pass shows the dialog at once, so that no key typed straight after the shortcut is lost.
+            ui.ctx().request_discard("a dialog opened");
+        } else if self.is_new {
             let mut state = TextEdit::load_state(ui.ctx(), id).unwrap_or_default();
             state
                 .cursor

@@ -72,7 +72,7 @@ impl App {
 fn capture_ui(ui: &mut Ui, monitor: &Monitor) {
     let sources = monitor.health();
     for health in &sources {
-        if let Some(problem) = &health.problem {
+        if let Some(problem) = health.problem.as_ref().filter(|_| health.achieved_hz.is_none()) {
             ui.label(RichText::new(format!("{}: {}", health.source, problem.reason.label())).color(theme::ORANGE))
                 .on_hover_text(&problem.message);
         } else if let Some(achieved_hz) = health.achieved_hz {

@@ -84,6 +84,7 @@ impl Timeline {
             None if response.clicked() => view.selection = None,
             None => {}
         }
+        let cursor_top = if focus.stream.is_some() { ruler.bottom() } else { ui.cursor().top() };
         self.tracks_ui(ui, scene, picks, data.monitor().is_some());
 
         let painter = ui.painter_at(area);
@@ -95,7 +96,7 @@ impl Timeline {
             }
         }
         if let Some((x, time_ns)) = cursor_x.zip(cursor_ns) {
-            painter.vline(x, ruler.bottom()..=area.bottom(), Stroke::new(1.0, theme::QUIET));
+            painter.vline(x, cursor_top..=area.bottom(), Stroke::new(1.0, theme::QUIET));
             let label = painter.layout_no_wrap(
                 format::clock(time_ns - view.origin_ns, axis.decimals() + 2),
                 theme::SMALL,
@@ -117,10 +118,13 @@ impl Timeline {
         let series: Vec<_> = picks.iter().map(|pick| scene.catalogue.plotted(pick)).collect();
         let absent: Vec<_> =
             picks.iter().zip(&series).filter(|(_, series)| series.is_none()).map(|(pick, _)| pick.clone()).collect();
-        let room = ui.available_height() - theme::ROW_HEIGHT * if absent.is_empty() { 0.5 } else { 2.0 };
-        let height = (room / (picks.len() - absent.len()).max(1) as f32)
-            .floor()
-            .clamp(*theme::TRACK_HEIGHTS.start(), *theme::TRACK_HEIGHTS.end());
+        let waits = |pick: &Pick, series| track::waits_for_game(scene, pick.scale, series);
+        let shown = picks.iter().zip(&series).filter_map(|(pick, series)| Some(waits(pick, series.as_ref()?)));
+        let (waiting_count, shown_count) = (shown.clone().filter(|waits| *waits).count(), shown.count());
+        let rows_beside = waiting_count as f32 + if absent.is_empty() { 0.5 } else { 2.0 };
+        let share =
+            (ui.available_height() - rows_beside * theme::ROW_HEIGHT) / (shown_count - waiting_count).max(1) as f32;
+        let height = share.floor().clamp(*theme::TRACK_HEIGHTS.start(), *theme::TRACK_HEIGHTS.end());
         let has_new_track = picks.len() == std::mem::replace(&mut self.track_count, picks.len()) + 1;
 
         let mut edit = None;
@@ -131,6 +135,7 @@ impl Timeline {
                 ui.spacing_mut().item_spacing.y = 0.0;
                 for (index, (pick, series)) in picks.iter().zip(&series).enumerate() {
                     let Some(series) = series else { continue };
+                    let height = if waits(pick, series) { theme::ROW_HEIGHT } else { height };
                     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), height));
                     if has_new_track && index + 1 == picks.len() {
                         ui.scroll_to_rect(rect, None);

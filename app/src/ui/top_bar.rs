@@ -149,7 +149,7 @@ impl App {
     fn preset_menu_ui(&mut self, ui: &mut Ui) {
         let current = self.page().preset.as_ref().map(|(entry, _)| entry.clone());
         menu(ui, Icon::ListChecks, &self.page().preset_label(), "Presets", |ui| {
-            for entry in self.presets.list() {
+            for entry in self.presets().list() {
                 let (label, hint) = match entry.load() {
                     Ok(preset) => (RichText::new(&entry.name), preset.description),
                     Err(error) => {

@@ -21,6 +21,17 @@ pub trait Hardware: Send + Sync {
 
     /// A valid counter that is too rarely wanted to be listed.
     fn unlisted(&self, id: &str) -> Option<Counter>;
+
+    /// Hardware with fixed sets of counters says which of `wanted` are in the set that has all of `required` and most
+    /// of the rest.
+    fn best_set(&self, _required: &[&str], _wanted: &[&str]) -> Option<Vec<String>> {
+        None
+    }
+
+    /// Whether its source can go through several passes in turn.
+    fn can_take_turns(&self) -> bool {
+        false
+    }
 }
 
 /// The counters of one source.
@@ -60,6 +71,9 @@ pub struct Pick {
     pub id: String,
     #[serde(default, skip_serializing_if = "is_plain")]
     pub scale: Scale,
+    /// If it does not fit beside the others, they all take turns, and become estimates.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub take_turns: bool,
 }
 
 fn is_plain(scale: &Scale) -> bool {
@@ -68,7 +82,7 @@ fn is_plain(scale: &Scale) -> bool {
 
 impl Pick {
     pub fn plain(id: &str) -> Self {
-        Self { id: id.to_owned(), scale: Scale::Plain }
+        Self { id: id.to_owned(), scale: Scale::Plain, take_turns: false }
     }
 }
 
@@ -304,7 +318,7 @@ mod tests {
     fn a_maximum_is_read_only_for_the_scale_that_needs_it() {
         let count = Counter { max: Some("a.clocks * 4".parse().unwrap()), ..example("a.issued", Kind::Count) };
         let catalogue = Catalogue::of(vec![count, example("a.clocks", Kind::Count)]);
-        let percent = Pick { id: "a.issued".into(), scale: Scale::PercentOfMax };
+        let percent = Pick { scale: Scale::PercentOfMax, ..Pick::plain("a.issued") };
         assert_eq!(texts(catalogue.plotted(&percent)), ["100 * a.issued / (a.clocks * 4)"]);
         assert_eq!(catalogue.raw_inputs([&percent]), ["a.issued", "a.clocks"]);
         assert_eq!(catalogue.raw_inputs([&Pick::plain("a.issued")]), ["a.issued"]);

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use parse::{FormulaError, is_id};
 
+mod evaluate;
 mod parse;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +18,30 @@ pub enum Operator {
     Subtract,
     Multiply,
     Divide,
+    Min,
+    Max,
+    /// 1 if the left side is greater, else 0.
+    Above,
+    /// Division in which a divisor of zero gives zero, as Intel's equations define it.
+    Ratio,
+    /// A ratio cut to a whole number. It is exact for whole operands, also when the left one is a product too large
+    /// for a float.
+    Quotient,
+}
+
+impl Operator {
+    /// How each operator is written. Those with a name are written as functions of two arguments.
+    const SPELLINGS: [(Self, &str); 9] = [
+        (Self::Add, "+"),
+        (Self::Subtract, "-"),
+        (Self::Multiply, "*"),
+        (Self::Divide, "/"),
+        (Self::Min, "min"),
+        (Self::Max, "max"),
+        (Self::Above, "above"),
+        (Self::Ratio, "ratio"),
+        (Self::Quotient, "quotient"),
+    ];
 }
 
 /// What a formula asks of a counter over an interval.
@@ -54,29 +79,10 @@ impl Formula {
         }
     }
 
-    /// The result for each of `length` intervals, given a column of that length for each input.
-    pub fn evaluate(&self, length: usize, input: &mut impl FnMut(Measure, &str) -> Vec<f64>) -> Vec<f64> {
-        match self {
-            Self::Number(number) => vec![*number; length],
-            Self::Input(measure, id) => input(*measure, id),
-            Self::Binary(operator, left, right) => {
-                let (mut left, right) = (left.evaluate(length, input), right.evaluate(length, input));
-                let pairs = left.iter_mut().zip(right);
-                match operator {
-                    Operator::Add => pairs.for_each(|(a, b)| *a += b),
-                    Operator::Subtract => pairs.for_each(|(a, b)| *a -= b),
-                    Operator::Multiply => pairs.for_each(|(a, b)| *a *= b),
-                    Operator::Divide => pairs.for_each(|(a, b)| *a = if b == 0.0 { f64::NAN } else { *a / b }),
-                }
-                left
-            }
-        }
-    }
-
     fn precedence(&self) -> u8 {
         match self {
             Self::Binary(Operator::Add | Operator::Subtract, ..) => 0,
-            Self::Binary(..) => 1,
+            Self::Binary(Operator::Multiply | Operator::Divide, ..) => 1,
             _ => 2,
         }
     }
@@ -89,12 +95,15 @@ impl fmt::Display for Formula {
             Self::Number(number) => write!(out, "{number}"),
             Self::Input(Measure::Value, id) => write!(out, "{id}"),
             Self::Input(Measure::Seconds, id) => write!(out, "seconds({id})"),
+            Self::Binary(operator, left, right) if self.precedence() == 2 => {
+                write!(out, "{}({left}, {right})", Operator::SPELLINGS[*operator as usize].1)
+            }
             Self::Binary(operator, left, right) => {
                 let side =
                     |side: &Self, needs_brackets| if needs_brackets { format!("({side})") } else { side.to_string() };
                 let left = side(left, left.precedence() < self.precedence());
                 let right = side(right, right.precedence() <= self.precedence());
-                write!(out, "{left} {} {right}", ['+', '-', '*', '/'][*operator as usize])
+                write!(out, "{left} {} {right}", Operator::SPELLINGS[*operator as usize].1)
             }
         }
     }
@@ -122,9 +131,9 @@ mod tests {
 
     fn result(text: &str) -> f64 {
         let input = &mut |measure, id: &str| match (measure, id) {
-            (Measure::Seconds, _) => vec![0.5],
-            (_, "a.x") => vec![6.0],
-            _ => vec![f64::NAN],
+            (Measure::Seconds, _) => vec![0.5].into(),
+            (_, "a.x") => vec![6.0].into(),
+            _ => vec![f64::NAN].into(),
         };
         text.parse::<Formula>().unwrap().evaluate(1, input)[0]
     }
@@ -140,6 +149,22 @@ mod tests {
     fn missing_inputs_and_division_by_zero_give_no_value() {
         assert!(result("0 * b.missing").is_nan());
         assert!(result("a.x / (a.x - 6)").is_nan());
+    }
+
+    #[test]
+    fn functions_keep_missing_inputs_missing() {
+        assert_eq!(result("min(a.x, 4) + max(a.x, 4) + above(a.x, 6) + ratio(a.x, 0) + quotient(a.x, 4)"), 11.0);
+        for (_, name) in &Operator::SPELLINGS[4..] {
+            assert!(
+                result(&format!("{name}(b.missing, 0)")).is_nan() && result(&format!("{name}(1, b.missing)")).is_nan()
+            );
+        }
+    }
+
+    #[test]
+    fn a_quotient_is_exact_beyond_a_float_and_beyond_64_bits() {
+        assert_eq!(result("quotient(999999999999 * 1e9, 1000000000001)"), 999_999_999.0);
+        assert_eq!(result("quotient(4503599627370497 * 4503599627370495, 4503599627370496)"), 4_503_599_627_370_495.0);
     }
 
     #[test]
@@ -165,9 +190,10 @@ mod tests {
             Just(Formula::value_of("pm.SM_A.sm__x.sum")),
             Just(Formula::Input(Measure::Seconds, "a.b".into())),
         ];
-        let operators = [Operator::Add, Operator::Subtract, Operator::Multiply, Operator::Divide];
+        let operators = Operator::SPELLINGS.map(|(operator, _)| operator);
         leaf.prop_recursive(4, 16, 2, move |inner| {
-            (inner.clone(), 0..4usize, inner).prop_map(move |(left, index, right)| left.with(operators[index], right))
+            (inner.clone(), 0..operators.len(), inner)
+                .prop_map(move |(left, index, right)| left.with(operators[index], right))
         })
     }
 }

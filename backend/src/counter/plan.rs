@@ -1,8 +1,6 @@
 //! Which counters can be counted at the same time. Each source answers for its own hardware.
 
-use std::sync::Arc;
-
-use super::{Catalogue, Offer, Pick};
+use super::{Catalogue, Hardware, Pick};
 
 /// Raw counters sorted into passes, each of which the hardware can count at once.
 #[derive(Debug, Default, PartialEq, serde::Serialize)]
@@ -23,68 +21,101 @@ pub enum Fit {
 }
 
 impl Catalogue {
-    /// Whether one pass can count all these picks.
-    pub fn fits<'a>(&self, picks: impl IntoIterator<Item = &'a Pick>) -> bool {
-        let ids = self.raw_inputs(picks);
-        let mut by_offer: Vec<(&Arc<Offer>, Vec<&str>)> = Vec::new();
-        for (id, (_, offer)) in ids.iter().filter_map(|id| Some((id, self.with_offer(id)?))) {
-            match by_offer.iter_mut().find(|(known, _)| Arc::ptr_eq(known, offer)) {
+    /// Each piece of hardware that these picks need, with its raw counters.
+    fn demands<'a>(&self, picks: impl IntoIterator<Item = &'a Pick>) -> Vec<(&dyn Hardware, Vec<String>)> {
+        let mut demands: Vec<(&dyn Hardware, Vec<String>)> = Vec::new();
+        for id in self.raw_inputs(picks) {
+            let Some(hardware) = self.with_offer(&id).and_then(|(_, offer)| offer.hardware.as_deref()) else {
+                continue;
+            };
+            match demands.iter_mut().find(|(known, _)| std::ptr::addr_eq(*known, hardware)) {
                 Some((_, ids)) => ids.push(id),
-                None => by_offer.push((offer, vec![id])),
+                None => demands.push((hardware, vec![id])),
             }
         }
-        by_offer.iter().all(|(offer, ids)| offer.hardware.as_ref().is_none_or(|hardware| hardware.fits(ids)))
+        demands
     }
 
-    /// Puts each pick into the first pass with room for it, so earlier picks come first and a formula's inputs stay
-    /// together.
-    pub fn plan(&self, picks: &[Pick]) -> Plan {
-        let (mut passes, mut impossible) = (Vec::<Vec<&Pick>>::new(), Vec::new());
-        if self.fits(picks) {
-            passes.push(picks.iter().collect());
-        } else {
-            for pick in picks {
-                match passes.iter_mut().find(|pass| self.fits(pass.iter().copied().chain([pick]))) {
-                    Some(pass) => pass.push(pick),
-                    None if self.fits([pick]) => passes.push(vec![pick]),
-                    None => impossible.push(pick.id.clone()),
-                }
-            }
-        }
-        Plan { passes: passes.into_iter().map(|pass| self.raw_inputs(pass)).collect(), impossible }
+    /// Whether one pass can count all these picks.
+    pub fn fits<'a>(&self, picks: impl IntoIterator<Item = &'a Pick>) -> bool {
+        self.demands(picks).iter().all(|(hardware, ids)| hardware.fits(&as_strs(ids)))
     }
 
     /// Whether a pick competes with others for the hardware. This answers at once.
     pub fn needs_slots(&self, pick: &Pick) -> bool {
-        self.raw_inputs([pick]).iter().any(|id| self.with_offer(id).is_some_and(|(_, offer)| offer.hardware.is_some()))
+        !self.demands([pick]).is_empty()
+    }
+
+    pub fn can_take_turns(&self, pick: &Pick) -> bool {
+        self.demands([pick]).iter().any(|(hardware, _)| hardware.can_take_turns())
+    }
+
+    /// Whether picks that do not fit together are all counted, in turns.
+    pub fn takes_turns<'a>(&self, picks: impl IntoIterator<Item = &'a Pick>) -> bool {
+        picks.into_iter().any(|pick| pick.take_turns && self.can_take_turns(pick))
+    }
+
+    /// Splits `picks` into those that fit in one pass beside `required`, and the rest. Every one of the rest is in the
+    /// way. Earlier picks win, unless the hardware has a set that holds more.
+    fn fill_pass<'a>(&self, required: Option<&Pick>, picks: &[&'a Pick]) -> (Vec<&'a Pick>, Vec<&'a Pick>) {
+        if self.fits(picks.iter().copied().chain(required)) {
+            return (picks.to_vec(), Vec::new());
+        }
+        let needed: Vec<_> = self.demands(required).into_iter().flat_map(|(_, ids)| ids).collect();
+        let best_set = |(hardware, ids): (&dyn Hardware, Vec<String>)| {
+            hardware.best_set(&as_strs(&needed), &as_strs(&ids)).unwrap_or(ids)
+        };
+        let favoured: Vec<_> = self.demands(picks.iter().copied()).into_iter().flat_map(best_set).collect();
+        let mut in_order = picks.to_vec();
+        in_order.sort_by_cached_key(|pick| {
+            !self.demands([*pick]).iter().flat_map(|(_, ids)| ids).all(|id| favoured.contains(id))
+        });
+
+        let (mut kept, mut rest) = (Vec::new(), Vec::new());
+        for pick in in_order {
+            let has_room = !self.needs_slots(pick) || self.fits(kept.iter().copied().chain([pick]).chain(required));
+            if has_room { kept.push(pick) } else { rest.push(pick) }
+        }
+        (kept, rest)
+    }
+
+    /// Fills one pass after another. A formula's inputs stay together.
+    pub fn plan(&self, picks: &[Pick]) -> Plan {
+        let (mut passes, mut rest): (_, Vec<_>) = (Vec::new(), picks.iter().collect());
+        loop {
+            let (pass, others) = self.fill_pass(None, &rest);
+            if pass.is_empty() {
+                return Plan { passes, impossible: others.iter().map(|pick| pick.id.clone()).collect() };
+            }
+            passes.push(self.raw_inputs(pass));
+            rest = others;
+        }
     }
 
     pub fn fit(&self, picks: &[Pick], candidate: &Pick) -> Fit {
-        let fits_with = |others: &[&Pick]| self.fits(others.iter().copied().chain([candidate]));
-        let all: Vec<_> = picks.iter().collect();
-        if !self.needs_slots(candidate) || fits_with(&all) {
+        if !self.needs_slots(candidate) {
             return Fit::Fits;
         }
-        if !fits_with(&[]) {
+        if !self.fits([candidate]) {
             return Fit::Never;
         }
-        // Keeping whatever fits beside the candidate leaves a set to drop of which every member is in the way.
-        let (mut kept, mut dropped) = (Vec::new(), Vec::new());
-        for pick in all {
-            kept.push(pick);
-            if !fits_with(&kept) {
-                kept.pop();
-                dropped.push(pick.id.clone());
-            }
+        match self.fill_pass(Some(candidate), &picks.iter().collect::<Vec<_>>()).1 {
+            in_the_way if in_the_way.is_empty() || self.takes_turns(picks.iter().chain([candidate])) => Fit::Fits,
+            in_the_way => Fit::InsteadOf(in_the_way.iter().map(|pick| pick.id.clone()).collect()),
         }
-        Fit::InsteadOf(dropped)
     }
+}
+
+fn as_strs(ids: &[String]) -> Vec<&str> {
+    ids.iter().map(String::as_str).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
-    use crate::counter::{Counter, Hardware, Kind, example};
+    use crate::counter::{Counter, Kind, Offer, example};
 
     struct TwoSlots;
 

@@ -58,7 +58,7 @@ pub fn write(export: &Export<'_>, lines: &mut Lines<'_>) -> io::Result<()> {
 }
 
 fn feeds(table: &Table, formula: &Formula) -> bool {
-    !table.is_empty() && formula.inputs().iter().all(|id| table.spec.column(id).is_some())
+    !table.is_empty() && formula.inputs().iter().all(|id| table.spec.series(id).is_some())
 }
 
 /// One formula for each column. A role keeps to its best recorded counter, so that its rows do not cover time twice.
@@ -70,14 +70,9 @@ fn formulas<'a>(export: &'a Export<'_>) -> Vec<Option<&'a Formula>> {
 }
 
 fn table_cursor<'a>(export: &'a Export<'_>, formulas: &[Option<&'a Formula>], table: &'a Table) -> Option<Cursor<'a>> {
-    let mut formulas: Vec<_> = formulas.iter().map(|formula| formula.filter(|formula| feeds(table, formula))).collect();
-    // A constant maximum would fit any table, and belongs with its counter, whose column comes just before.
-    for index in 1..formulas.len() {
-        if export.columns[index].header.ends_with(":max") && formulas[index - 1].is_none() {
-            formulas[index] = None;
-        }
-    }
-    formulas.iter().any(Option::is_some).then_some(())?;
+    let formulas: Vec<_> = formulas.iter().map(|formula| formula.filter(|formula| feeds(table, formula))).collect();
+    // A constant maximum can be worked out from any table, which is no reason to list that table's rows.
+    export.columns.iter().zip(&formulas).any(|(column, formula)| !column.is_note && formula.is_some()).then_some(())?;
     let pieces = table.blocks().iter().filter_map(|block| block.detail()).map(move |detail| {
         let values = export.columns.iter().zip(&formulas).map(|(column, formula)| {
             let mut values = per_row(&table.spec, &detail.rows, (*formula)?);

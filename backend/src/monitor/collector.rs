@@ -85,7 +85,7 @@ impl Collector {
         }
         let store = self.shared.store.read().clone();
         let tracks = self.shared.wish.lock().picks.clone();
-        let setup = Setup { recorded_at: jiff::Timestamp::now().as_second(), tracks, ..store.setup.clone() };
+        let setup = Setup { recorded_at: Some(jiff::Timestamp::now().as_second()), tracks, ..store.setup.clone() };
         let mut writer = Writer::create(destination, &setup)?;
         let tables = store.tables().iter().map(|table| Event::Table(table.spec.clone()));
         let open_gaps = store.gaps().iter().filter(|gap| gap.is_open()).cloned().map(Event::Gap);

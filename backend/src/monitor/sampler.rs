@@ -87,15 +87,10 @@ impl Sampler {
         if let Err(problem) = work(self) {
             self.fail(problem);
         }
-        let events = self.sink.take_events();
-        if !events.is_empty()
-            && let Err(TrySendError::Full(Message::Events(events))) = self.collector.try_send(Message::Events(events))
-        {
-            self.sink.take_back(events);
-        }
+        self.deliver();
         let is_timed = self.reader.is_some() && self.source.rates().is_some();
         let health = &mut self.shared.health.lock()[self.index];
-        health.problem = self.problem.clone().or_else(|| self.sink.notice.clone());
+        health.problem = self.problem.clone().or_else(|| self.sink.notice.clone()).or_else(|| self.source.notice());
         health.requested_hz = is_timed.then(|| 1.0 / self.task.request.period.as_secs_f64());
         health.achieved_hz = self.sink.achieved_hz().filter(|_| is_timed);
         (health.lost, health.late_polls, health.cpu_seconds) =
@@ -103,8 +98,22 @@ impl Sampler {
         health.busy_since_ns = None;
     }
 
+    fn deliver(&mut self) {
+        let events = self.sink.take_events();
+        if !events.is_empty()
+            && let Err(TrySendError::Full(Message::Events(events))) = self.collector.try_send(Message::Events(events))
+        {
+            self.sink.take_back(events);
+        }
+    }
+
     /// Brings the source in line with the wish, starting it if need be.
     fn reconsider(&mut self) -> Result<(), Problem> {
+        if self.source.is_offer_stale() {
+            self.close();
+            self.deliver();
+            self.catalogue = None;
+        }
         let task = self.task_from_wish()?;
         if task != self.task {
             // What was sampled under the old selection is still wanted. A failure shows again when opening.
@@ -149,18 +158,28 @@ impl Sampler {
         };
         let wish = self.shared.wish.lock().clone();
         let picks = [&always[..], &wish.picks].concat();
-        let first_pass = catalogue.plan(&picks).passes.into_iter().next().unwrap_or_default();
-        let mut wanted = catalogue.raw_inputs(&picks);
-        // The same counters in another order are the same task, and need no restart.
-        let picked_from = catalogue.raw_inputs(&*always).len();
-        wanted[picked_from..].sort();
-        let counters = wanted.iter().filter_map(|id| Some(catalogue.get(id)?.into_owned()));
-        let (counters, left_out) = counters.partition(|counter| first_pass.contains(&counter.id));
+        let mut passes = catalogue.plan(&picks).passes;
+        passes.truncate(if catalogue.takes_turns(&picks) { passes.len() } else { 1 });
+        let left_out = catalogue
+            .raw_inputs(&picks)
+            .into_iter()
+            .filter(|id| !passes.iter().any(|pass| pass.contains(id)))
+            .collect();
+        let always_read = catalogue.raw_inputs(&*always);
+        let counters_of = |mut ids: Vec<String>| -> Vec<_> {
+            // The same counters in another order are the same task, and need no restart.
+            ids.sort_by_cached_key(|id| {
+                (always_read.iter().position(|always| always == id).unwrap_or(usize::MAX), id.clone())
+            });
+            ids.iter().filter_map(|id| Some(catalogue.get(id)?.into_owned())).collect()
+        };
+        let (left_out, mut passes) = (counters_of(left_out), passes.into_iter().map(counters_of));
+        let (counters, later_turns) = (passes.next().unwrap_or_default(), passes.collect());
         let hz = self
             .source
             .rates()
             .map_or(10.0, |rates| wish.rate.map_or(rates.usual_hz, |rate| rates.highest_hz.min(rate.into())));
-        Ok(Task { request: Request { counters, period: Duration::from_secs_f64(1.0 / hz) }, left_out })
+        Ok(Task { request: Request { counters, later_turns, period: Duration::from_secs_f64(1.0 / hz) }, left_out })
     }
 
     fn poll(&mut self) -> Result<(), Problem> {

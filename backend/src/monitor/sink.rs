@@ -1,14 +1,11 @@
 //! Where a source puts its samples. It keeps them in order, and turns what cannot be delivered into counted gaps.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::counter::{Counter, Kind};
 use crate::event::{Event, Gap, Reason, Rows, Subject, TableId, TableSpec};
 use crate::sources::Problem;
 use crate::time::Span;
-
-static NEXT_TABLE: AtomicU32 = AtomicU32::new(1);
 
 struct OpenTable {
     spec: Arc<TableSpec>,
@@ -36,10 +33,14 @@ impl Sink {
     }
 
     pub fn open_table(&mut self, subject: Subject, columns: &[Counter]) -> TableId {
-        let id = TableId(NEXT_TABLE.fetch_add(1, Ordering::Relaxed));
-        let spec = Arc::new(TableSpec::new(id, subject, columns.to_vec(), &self.formulas));
+        self.open(TableSpec::new(TableId::unused(), subject, columns.to_vec(), &self.formulas))
+    }
+
+    /// For a table that is more than its columns.
+    pub fn open(&mut self, spec: TableSpec) -> TableId {
+        let (id, rows, spec) = (spec.id, Rows::with_columns(spec.columns.len()), Arc::new(spec));
         self.events.push(Event::Table(spec.clone()));
-        self.tables.push(OpenTable { spec, rows: Rows::with_columns(columns.len()), covered: None, row_count: 0 });
+        self.tables.push(OpenTable { spec, rows, covered: None, row_count: 0 });
         id
     }
 
@@ -151,7 +152,12 @@ impl Sink {
     }
 
     pub(super) fn achieved_hz(&self) -> Option<f64> {
-        self.tables.iter().find_map(|table| Some(table.row_count as f64 / table.covered?.seconds()))
+        let covered = self.tables.iter().filter_map(|table| table.covered).reduce(Span::union)?;
+        let counts = self.tables.iter().map(|table| (table.spec.takes_turns, table.row_count));
+        // Tables that take turns share one stream of samples, and others each have their own.
+        let count =
+            counts.fold(0, |so_far, (takes_turns, count)| if takes_turns { so_far + count } else { count.max(so_far) });
+        Some(count as f64 / covered.seconds())
     }
 
     pub(super) fn last_sample_ns(&self) -> Option<i64> {

@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use mcap::records::{Record, op};
 
+use super::codec::Summary;
 use super::shelf::{Extent, Medium, Shelf, ShelvedBlock};
 use super::*;
 use crate::counter::formula::is_id;
-use crate::event::{Event, Subject, TableId, printable};
+use crate::event::{Derived, Event, Rows, Subject, TableId, printable};
 use crate::files::FileError;
 use crate::store::Store;
-use crate::store::block::Place;
 use crate::time::Span;
 
 const RECORD_HEADER_BYTES: usize = 9;
@@ -23,10 +23,12 @@ const MESSAGE_HEADER_BYTES: usize = 22;
 const LONGEST_RECORD_BYTES: usize = 32 << 20;
 const MOST_SERIES_IN_TABLE: usize = 4096;
 
+pub(crate) const CUT_SHORT: &str = "The recording is still running or was cut short; it is read up to where it stops";
+
 pub struct Recording {
     pub store: Store,
     shelf: Arc<Shelf>,
-    is_whole: bool,
+    remarks: Vec<String>,
 }
 
 /// Whether a file is a recording, of any version.
@@ -35,6 +37,11 @@ pub fn is_session(path: &Path) -> bool {
 }
 
 impl Recording {
+    /// `remarks` are warnings that opening the file gave.
+    pub(crate) fn new(store: Store, shelf: Arc<Shelf>, remarks: Vec<String>) -> Self {
+        Self { store, shelf, remarks }
+    }
+
     pub fn open(path: &Path) -> Result<Self, FileError> {
         // Opening a pipe would wait for its writer.
         let metadata = path.metadata().map_err(FileError::io("open", path))?;
@@ -82,20 +89,20 @@ impl Recording {
                 op::HEADER => Some(()),
                 _ => None,
             };
-            understood.unwrap_or_else(|| shelf.mark_damaged(body));
+            understood.unwrap_or_else(|| shelf.mark_damaged(body.offset));
         }
         for table in scan.unsummarised.keys().copied().collect::<Vec<_>>() {
             scan.read_unsummarised(table);
         }
-        Ok(Self { store: scan.store, shelf, is_whole })
+        Ok(Self::new(scan.store, shelf, (!is_whole).then(|| CUT_SHORT.to_owned()).into_iter().collect()))
     }
 
     /// What is wrong with the file. Damage is found when rows are read, so ask after using them.
     pub fn warnings(&self) -> Vec<String> {
-        let cut = (!self.is_whole)
-            .then(|| "The recording is still running or was cut short; it is read up to where it stops".to_owned());
         let damaged = Some(self.shelf.damaged_count()).filter(|count| *count > 0);
-        cut.into_iter()
+        self.remarks
+            .iter()
+            .cloned()
             .chain(damaged.map(|count| format!("Damaged blocks were left out of the recording: {count}")))
             .collect()
     }
@@ -195,15 +202,12 @@ impl Scan {
         let table = self.store.table_mut(id)?;
         let summary = self.shelf.decode(message, |decoder, bytes| decoder.summary(bytes, table.spec.series_count()))?;
         table.span().is_none_or(|span| span.end_ns <= summary.span.start_ns).then_some(())?;
-        let block = ShelvedBlock {
-            shelf: self.shelf.clone(),
-            spec: table.spec.clone(),
-            span: summary.span,
-            row_count: summary.row_count,
-            messages: self.unsummarised.remove(&id)?,
-            loaded: Default::default(),
+        let (messages, Summary { span, row_count, stats }) = (self.unsummarised.remove(&id)?, summary);
+        let (offset, column_count) = (messages[0].offset, table.spec.columns.len());
+        let read = move |shelf: &Shelf| {
+            read_rows(shelf, &messages, column_count, row_count).filter(|rows| rows.span() == Some(span))
         };
-        table.push_block(summary.span, summary.row_count, &summary.stats, Place::Shelf(Arc::new(block)));
+        table.push_block(span, row_count, &stats, ShelvedBlock::place(&self.shelf, &table.spec, offset, read));
         Some(())
     }
 
@@ -216,10 +220,23 @@ impl Scan {
             });
             match rows {
                 Some(rows) => self.store.apply(&Event::Rows(id, rows)),
-                None => self.shelf.mark_damaged(message),
+                None => self.shelf.mark_damaged(message.offset),
             }
         }
     }
+}
+
+/// The messages that one summary covers, as one block.
+fn read_rows(shelf: &Shelf, messages: &[Extent], column_count: usize, row_count: usize) -> Option<Rows> {
+    let mut messages =
+        messages.iter().map(|message| shelf.decode(*message, |decoder, bytes| decoder.rows(bytes, column_count)));
+    let mut rows = messages.next()??;
+    for more in messages {
+        let more =
+            more.filter(|more| rows.len() < row_count && more.spans[0].start_ns >= rows.spans[rows.len() - 1].end_ns)?;
+        rows.extend_from(&more, 0..more.len());
+    }
+    (rows.len() == row_count).then_some(rows)
 }
 
 fn make_printable(text: &mut String) {
@@ -230,7 +247,12 @@ fn checked(mut spec: TableSpec) -> Option<TableSpec> {
     if let Subject::Stream(stream) = &mut spec.subject {
         make_printable(&mut stream.name);
     }
-    for counter in spec.columns.iter_mut().chain(&mut spec.formulas) {
+    // Reading only columns, a derived counter cannot lead back to itself.
+    let reads_columns = |derived: &Derived| derived.formula.inputs().iter().all(|id| spec.column(id).is_some());
+    (spec.derived.iter().all(|derived| derived.counter.is_raw() && reads_columns(derived) && !spec.columns.is_empty()))
+        .then_some(())?;
+    let derived = spec.derived.iter_mut().map(|derived| &mut derived.counter);
+    for counter in spec.columns.iter_mut().chain(derived).chain(&mut spec.formulas) {
         is_id(&counter.id).then_some(())?;
         [&mut counter.name, &mut counter.unit.0].into_iter().for_each(make_printable);
     }

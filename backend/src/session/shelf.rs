@@ -9,8 +9,7 @@ use parking_lot::Mutex;
 
 use super::codec::Decoder;
 use crate::event::{Rows, TableSpec};
-use crate::store::block::{Detail, Shelved};
-use crate::time::Span;
+use crate::store::block::{Detail, Place, Shelved};
 
 const BUDGET_BYTES: usize = 96 << 20;
 
@@ -49,13 +48,13 @@ impl Shelf {
         }
     }
 
-    pub fn decode<T>(&self, extent: Extent, decode: impl FnOnce(&mut Decoder, &[u8]) -> Option<T>) -> Option<T> {
+    pub(super) fn decode<T>(&self, extent: Extent, decode: impl FnOnce(&mut Decoder, &[u8]) -> Option<T>) -> Option<T> {
         let message = self.read(extent)?;
         decode(&mut self.decoder.lock(), &message)
     }
 
-    pub fn mark_damaged(&self, extent: Extent) {
-        self.damaged.lock().insert(extent.offset);
+    pub fn mark_damaged(&self, offset: u64) {
+        self.damaged.lock().insert(offset);
     }
 
     pub fn damaged_count(&self) -> usize {
@@ -73,40 +72,33 @@ impl Shelf {
     }
 }
 
-/// The messages that one summary covers.
-pub struct ShelvedBlock {
-    pub shelf: Arc<Shelf>,
-    pub spec: Arc<TableSpec>,
-    pub span: Span,
-    pub row_count: usize,
-    pub messages: Vec<Extent>,
-    pub loaded: Mutex<Weak<Detail>>,
+/// Rows that `read` makes from the file, or fails to if what lies at `offset` is damaged.
+pub struct ShelvedBlock<Read> {
+    shelf: Arc<Shelf>,
+    spec: Arc<TableSpec>,
+    offset: u64,
+    read: Read,
+    loaded: Mutex<Weak<Detail>>,
 }
 
-impl ShelvedBlock {
-    fn read_rows(&self) -> Option<Rows> {
-        let column_count = self.spec.columns.len();
-        let mut messages = self
-            .messages
-            .iter()
-            .map(|message| self.shelf.decode(*message, |decoder, bytes| decoder.rows(bytes, column_count)));
-        let mut rows = messages.next()??;
-        for more in messages {
-            let more = more.filter(|more| {
-                rows.len() < self.row_count && more.spans[0].start_ns >= rows.spans[rows.len() - 1].end_ns
-            })?;
-            rows.extend_from(&more, 0..more.len());
-        }
-        (rows.len() == self.row_count && rows.span() == Some(self.span)).then_some(rows)
+impl<Read: Fn(&Shelf) -> Option<Rows> + Send + Sync + 'static> ShelvedBlock<Read> {
+    pub fn place(shelf: &Arc<Shelf>, spec: &Arc<TableSpec>, offset: u64, read: Read) -> Place {
+        Place::Shelf(Arc::new(Self {
+            shelf: shelf.clone(),
+            spec: spec.clone(),
+            offset,
+            read,
+            loaded: Mutex::default(),
+        }))
     }
 }
 
-impl Shelved for ShelvedBlock {
+impl<Read: Fn(&Shelf) -> Option<Rows> + Send + Sync> Shelved for ShelvedBlock<Read> {
     fn fetch(&self) -> Option<Arc<Detail>> {
         let mut loaded = self.loaded.lock();
         loaded.upgrade().or_else(|| {
-            let Some(rows) = self.read_rows() else {
-                self.shelf.mark_damaged(self.messages[0]);
+            let Some(rows) = (self.read)(&self.shelf) else {
+                self.shelf.mark_damaged(self.offset);
                 return None;
             };
             let detail = Arc::new(Detail::new(&self.spec, rows));

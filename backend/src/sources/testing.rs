@@ -46,7 +46,7 @@ impl Bench {
         self.sink = Sink::new(&counters);
         self.sink.open_table(Subject::Stream(Stream { name: "game".into(), pid: GAME_PID }), &[]);
         counters.retain(|counter| counter.is_raw());
-        let request = Request { counters, period: Duration::from_secs(1) };
+        let request = Request { counters, period: Duration::from_secs(1), ..Request::default() };
         self.reader = Some(source.open(&request, self.now_ns, &mut self.sink).unwrap());
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::pyramid::Bins;
 use super::split::{FrameBins, Split};
 use super::stat::{Combine, Stat};
-use super::{Focus, Frame, Table};
+use super::{Focus, Frame, Table, block};
 use crate::counter::formula::{Measure, Operator};
 use crate::counter::{Formula, Series};
 use crate::event::TableId;
@@ -36,6 +36,8 @@ pub struct Binned<'a> {
     focus: Focus<'a>,
     intervals: Intervals,
     inputs: HashMap<String, (Combine, Vec<Stat>)>,
+    /// The sums that derived counters are worked out from.
+    columns: HashMap<(TableId, usize), Vec<Stat>>,
 }
 
 impl<'a> Focus<'a> {
@@ -56,7 +58,7 @@ impl<'a> Focus<'a> {
     }
 
     fn binned(self, intervals: Intervals) -> Binned<'a> {
-        Binned { focus: self, intervals, inputs: HashMap::new() }
+        Binned { focus: self, intervals, inputs: HashMap::new(), columns: HashMap::new() }
     }
 }
 
@@ -137,33 +139,89 @@ impl Binned<'_> {
 
     fn envelope(&self, formula: &Formula) -> Vec<Stat> {
         let mut stats = vec![Stat::EMPTY; self.len()];
-        if let Intervals::Spans { spans, tolerance_ns } = &self.intervals {
-            for table in self.focus.tables() {
-                if let Some(index) = table.spec.envelopes.iter().position(|envelope| envelope == formula) {
-                    table.walk(table.spec.columns.len() + index, &mut Bins::new(spans, &mut stats, *tolerance_ns));
-                }
-            }
+        for table in self.focus.tables() {
+            table
+                .spec
+                .envelope_series(formula)
+                .into_iter()
+                .for_each(|series| self.intervals.add_summaries(table, series, &mut stats));
         }
         stats
     }
 
     fn input(&mut self, id: &str) -> &(Combine, Vec<Stat>) {
         if !self.inputs.contains_key(id) {
-            let (mut combine, mut stats) = (Combine::Sum, vec![Stat::EMPTY; self.len()]);
-            for (table, column) in self.focus.columns(id) {
-                combine = Combine::of(&table.spec.columns[column].kind);
-                self.intervals.add_column(table, column, combine, &mut stats);
+            let (mut combine, mut stats, mut turns) = (Combine::Sum, vec![Stat::EMPTY; self.len()], None);
+            for (table, series) in self.focus.holders(id) {
+                combine = block::combine(&table.spec, series);
+                match table.spec.formula_of(series) {
+                    Some(formula) => self.add_derived(table, series, formula, &mut stats),
+                    None => self.intervals.add_column(table, series, combine, &mut stats),
+                }
+                turns = turns.into_iter().chain(table.span().filter(|_| table.spec.takes_turns)).reduce(Span::union);
+            }
+            if let Some(turns) = turns.filter(|_| combine == Combine::Sum) {
+                self.make_up_for_other_turns(turns, &mut stats);
             }
             self.inputs.insert(id.to_owned(), (combine, stats));
         }
         &self.inputs[id]
     }
+
+    /// The value comes from the sums of the table's own columns, and the extremes from the series' summaries.
+    fn add_derived(&mut self, table: &Table, series: usize, formula: &Formula, stats: &mut [Stat]) {
+        let (length, combine) = (self.len(), block::combine(&table.spec, series));
+        let values = formula.evaluate(length, &mut |_, id| match table.spec.column(id) {
+            Some(column) => self.column(table, column).iter().map(|stat| stat.value(Combine::Sum)).collect(),
+            None => vec![f64::NAN; length].into(),
+        });
+        let mut extremes = vec![Stat::EMPTY; length];
+        self.intervals.add_summaries(table, series, &mut extremes);
+        let parts = values.into_iter().zip(self.column(table, 0)).zip(extremes);
+        for (stat, ((value, &Stat { weight, .. }), extremes)) in stats.iter_mut().zip(parts) {
+            if weight > 0.0 && !value.is_nan() {
+                stat.add(&Stat {
+                    amount: if combine == Combine::Sum { value } else { value * weight },
+                    weight,
+                    ..extremes
+                });
+            }
+        }
+    }
+
+    fn column(&mut self, table: &Table, column: usize) -> &[Stat] {
+        let length = self.len();
+        self.columns.entry((table.spec.id, column)).or_insert_with(|| {
+            let mut stats = vec![Stat::EMPTY; length];
+            self.intervals.add_column(table, column, Combine::Sum, &mut stats);
+            stats
+        })
+    }
+
+    /// Scales a count from the time in which it was counted to all of each interval that lies within `turns`.
+    fn make_up_for_other_turns(&self, turns: Span, stats: &mut [Stat]) {
+        let spans = match &self.intervals {
+            Intervals::Spans { spans, .. } => spans.clone(),
+            Intervals::Frames { bins, .. } => bins.frames().iter().map(|frame| frame.span).collect(),
+        };
+        for (stat, span) in stats.iter_mut().zip(spans).filter(|(stat, _)| stat.weight > 0.0) {
+            let factor = (span.overlap_ns(turns) as f64 / stat.weight).max(1.0);
+            (stat.amount, stat.weight) = (stat.amount * factor, stat.weight * factor);
+        }
+    }
 }
 
 impl Intervals {
+    /// Frames get nothing, since only their values are ever asked for.
+    fn add_summaries(&self, table: &Table, series: usize, stats: &mut [Stat]) {
+        if let Self::Spans { spans, tolerance_ns } = self {
+            table.walk(series, &mut Bins::new(spans, stats, *tolerance_ns));
+        }
+    }
+
     fn add_column(&mut self, table: &Table, column: usize, combine: Combine, stats: &mut [Stat]) {
         match self {
-            Self::Spans { spans, tolerance_ns } => table.walk(column, &mut Bins::new(spans, stats, *tolerance_ns)),
+            Self::Spans { .. } => self.add_summaries(table, column, stats),
             Self::Frames { bins, splits } => {
                 splits.entry(table.spec.id).or_insert_with(|| bins.split(table)).add_column(column, combine, stats);
             }

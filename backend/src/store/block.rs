@@ -1,5 +1,6 @@
 //! A few hundred rows of a table: the unit that is summarised, dropped from history and read back from a file.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use super::pyramid::{Bins, FAN_OUT, Pyramid};
@@ -51,7 +52,7 @@ pub struct Detail {
 
 #[derive(Clone)]
 struct Summarised {
-    /// An envelope's value in each row.
+    /// The value in each row, unless the series is a column.
     derived: Option<Vec<f64>>,
     /// Each leaf is `FAN_OUT` rows.
     pyramid: Pyramid,
@@ -70,8 +71,7 @@ impl Detail {
     pub fn walk(&self, spec: &TableSpec, series: usize, bins: &mut Bins<'_>) {
         let (spans, combine) = (&self.rows.spans, combine(spec, series));
         let Summarised { derived, pyramid } = self.series[series].get_or_init(|| {
-            let derived =
-                series.checked_sub(spec.columns.len()).map(|index| per_row(spec, &self.rows, &spec.envelopes[index]));
+            let derived = spec.formula_of(series).map(|formula| per_row(spec, &self.rows, formula));
             let values = derived.as_ref().unwrap_or_else(|| &self.rows.columns[series]);
             let leaves = spans.chunks(FAN_OUT).zip(values.chunks(FAN_OUT));
             let pyramid = leaves.map(|(spans, values)| total(combine, spans, values)).collect();
@@ -91,8 +91,8 @@ impl Detail {
     }
 }
 
-fn combine(spec: &TableSpec, series: usize) -> Combine {
-    spec.columns.get(series).map_or(Combine::MeanByTime, |counter| Combine::of(&counter.kind))
+pub(super) fn combine(spec: &TableSpec, series: usize) -> Combine {
+    spec.counter_of(series).map_or(Combine::MeanByTime, |counter| Combine::of(&counter.kind))
 }
 
 fn total(combine: Combine, spans: &[Span], values: &[f64]) -> Stat {
@@ -103,21 +103,22 @@ fn total(combine: Combine, spans: &[Span], values: &[f64]) -> Stat {
 
 /// A formula's value in each row. Inputs that the table lacks are missing.
 pub fn per_row(spec: &TableSpec, rows: &Rows, formula: &Formula) -> Vec<f64> {
-    formula.evaluate(rows.len(), &mut |measure, id| match (spec.column(id), measure) {
-        (Some(column), Measure::Value) => rows.columns[column].clone(),
-        (Some(column), Measure::Seconds) => {
-            let (combine, samples) = (combine(spec, column), rows.spans.iter().zip(&rows.columns[column]));
-            samples.map(|(span, value)| Stat::of(combine, *span, *value).seconds(combine)).collect()
-        }
-        (None, _) => vec![f64::NAN; rows.len()],
+    formula.evaluate(rows.len(), &mut |measure, id| {
+        let Some(series) = spec.series(id) else { return vec![f64::NAN; rows.len()].into() };
+        let (values, combine) = (series_values(spec, rows, series), combine(spec, series));
+        let seconds = |(span, value): (&Span, &f64)| Stat::of(combine, *span, *value).seconds(combine);
+        if measure == Measure::Value { values } else { rows.spans.iter().zip(&*values).map(seconds).collect() }
     })
+}
+
+pub fn series_values<'a>(spec: &TableSpec, rows: &'a Rows, series: usize) -> Cow<'a, [f64]> {
+    spec.formula_of(series)
+        .map_or_else(|| (&rows.columns[series]).into(), |formula| per_row(spec, rows, formula).into())
 }
 
 /// One summary for each series of the table.
 pub fn summarise(spec: &TableSpec, rows: &Rows) -> Vec<Stat> {
-    let columns =
-        rows.columns.iter().enumerate().map(|(column, values)| total(combine(spec, column), &rows.spans, values));
-    let envelopes =
-        spec.envelopes.iter().map(|formula| total(Combine::MeanByTime, &rows.spans, &per_row(spec, rows, formula)));
-    columns.chain(envelopes).collect()
+    (0..spec.series_count())
+        .map(|series| total(combine(spec, series), &rows.spans, &series_values(spec, rows, series)))
+        .collect()
 }

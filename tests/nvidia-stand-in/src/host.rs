@@ -33,7 +33,7 @@ macro_rules! forward {
 
 forward! {
     cuptiProfilerHostGetSupportedChips cuptiProfilerHostDeinitialize cuptiProfilerHostGetBaseMetrics
-    cuptiProfilerHostGetSubMetrics cuptiProfilerHostGetMetricProperties cuptiProfilerHostConfigAddMetrics
+    cuptiProfilerHostGetMetricProperties cuptiProfilerHostConfigAddMetrics
     cuptiProfilerHostGetConfigImageSize cuptiProfilerHostGetConfigImage cuptiProfilerHostGetNumOfPasses
 }
 

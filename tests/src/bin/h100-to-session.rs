@@ -49,10 +49,15 @@ fn main() -> Result<()> {
     let recorded_at = add_counters(&mut sink, &read(&arguments.folder, "counters.csv")?).context("in counters.csv")?;
     add_sensors(&mut sink, &read(&arguments.folder, "telemetry.csv")?).context("in telemetry.csv")?;
 
-    let gpu = Gpu { address: ADDRESS.to_owned(), driver: nvml::DRIVER.to_owned(), name: "NVIDIA H100 80GB".to_owned() };
-    let pixel_warps = Pick { id: "pm.tpc__warps_launched_shader_ps.sum".to_owned(), scale: Scale::PerFrame };
+    let gpu = Gpu {
+        address: ADDRESS.to_owned(),
+        driver: nvml::DRIVER.to_owned(),
+        name: "NVIDIA H100 80GB".to_owned(),
+        folder: None,
+    };
+    let pixel_warps = Pick { scale: Scale::PerFrame, ..Pick::plain("pm.tpc__warps_launched_shader_ps.sum") };
     let setup = Setup {
-        recorded_at,
+        recorded_at: Some(recorded_at),
         gpu: Some(gpu),
         tracks: TRACKS.map(Pick::plain).into_iter().chain([pixel_warps]).collect(),
     };

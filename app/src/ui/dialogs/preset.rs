@@ -40,8 +40,16 @@ impl PresetDialog {
         Self::new(Purpose::Delete(entry), String::new())
     }
 
+    pub(super) fn name(&self) -> &'static str {
+        match self.purpose {
+            Purpose::Save => "Save preset",
+            Purpose::Rename(_) => "Rename preset",
+            Purpose::Delete(_) => "Delete preset",
+        }
+    }
+
     pub(super) fn ui(&mut self, ui: &mut Ui, app: &mut App) {
-        let replaced = app.presets.named(&self.name.text).filter(|entry| !entry.is_built_in());
+        let replaced = app.presets().named(&self.name.text).filter(|entry| !entry.is_built_in());
         let (title, action) = match &self.purpose {
             Purpose::Save => {
                 ("Save the tracks as a preset".to_owned(), if replaced.is_some() { "Replace" } else { "Save" })
@@ -76,13 +84,13 @@ impl PresetDialog {
         let (old, new) = match &self.purpose {
             Purpose::Save => {
                 let preset = app.page().as_preset();
-                let entry = app.presets.save(&self.name.text, &preset)?;
+                let entry = app.presets().save(&self.name.text, &preset)?;
                 let confirmation = format!("Saved the preset \"{}\"", entry.name);
                 app.page().preset = Some((entry, preset));
                 return Ok(confirmation);
             }
-            Purpose::Rename(entry) => (entry, Some(app.presets.rename(entry, &self.name.text)?)),
-            Purpose::Delete(entry) => (entry, app.presets.delete(entry).map(|()| None)?),
+            Purpose::Rename(entry) => (entry, Some(app.presets().rename(entry, &self.name.text)?)),
+            Purpose::Delete(entry) => (entry, app.presets().delete(entry).map(|()| None)?),
         };
         for page in &mut app.pages {
             if let Some((_, preset)) = page.preset.take_if(|(entry, _)| entry == old) {

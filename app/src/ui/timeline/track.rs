@@ -47,6 +47,12 @@ fn points(scene: Scene<'_>, scale: Scale, series: &Series, spans: Vec<Span>) -> 
     }
 }
 
+/// Such a track is only a header, and leaves its room to those that have something to show.
+pub fn waits_for_game(scene: Scene<'_>, scale: Scale, series: &Series) -> bool {
+    let is_of_game = |id: &str| id.starts_with("frame.") || id.starts_with("game.");
+    scene.focus.stream.is_none() && (scale == Scale::PerFrame || series.inputs().any(is_of_game))
+}
+
 fn scale_label(scale: Scale, counter: &Counter) -> &'static str {
     match scale {
         Scale::Plain if counter.is_count() => "per second",
@@ -83,14 +89,9 @@ impl Track {
         }
         let (header, plot) = rect.split_top_bottom_at_y(rect.top() + theme::TRACK_HEADER_HEIGHT + 3.0);
         let mut ui = ui.new_child(UiBuilder::new().id_salt(index).max_rect(rect));
-        self.plot_ui(
-            &mut ui,
-            Rect::from_x_y_ranges(scene.axis.x_range, plot.y_range()),
-            scene,
-            &counter,
-            scale,
-            series,
-        );
+        if !waits_for_game(scene, scale, series) {
+            self.plot_ui(&mut ui, Rect::from_x_y_ranges(scene.axis.x_range, plot.y_range()), scene, &counter, series);
+        }
 
         let header =
             Rect::from_x_y_ranges(header.left()..=scene.axis.x_range.max, header.top() + 3.0..=header.bottom());
@@ -134,17 +135,21 @@ impl Track {
         let value = theme::strong(format::quantity(now.unwrap_or(range.value), unit));
         value_ui(ui, value, 46.0 + 6.5 * unit.replace("bytes", "iB").chars().count() as f32);
         let [min, mean, max] = [range.min, range.value, range.max].map(|value| format::brief(value, unit));
-        let slow =
-            table.filter(|table| scene.focus.is_slower_than_frames(table)).map_or("", |_| "   slower than frames");
+        let caveat = match table {
+            Some(table) if table.spec.takes_turns => "   estimated",
+            Some(table) if scene.focus.is_slower_than_frames(table) => "   slower than frames",
+            _ => "",
+        };
         let figures = match now {
+            _ if waits_for_game(scene, scale, series) => "needs a game".to_owned(),
             _ if range.value.is_nan() => String::new(),
-            Some(_) => format!("min {min}   mean {mean}   max {max}{slow}"),
-            None => format!("mean   min {min}   max {max}{slow}"),
+            Some(_) => format!("min {min}   mean {mean}   max {max}{caveat}"),
+            None => format!("mean   min {min}   max {max}{caveat}"),
         };
         ui.add(Label::new(egui::RichText::new(figures).font(theme::SMALL).color(theme::DIM)).truncate());
     }
 
-    fn plot_ui(&mut self, ui: &mut Ui, rect: Rect, scene: Scene<'_>, counter: &Counter, scale: Scale, series: &Series) {
+    fn plot_ui(&mut self, ui: &mut Ui, rect: Rect, scene: Scene<'_>, counter: &Counter, series: &Series) {
         let (axis, unit) = (scene.axis, series.unit.0.as_str());
         let ((lowest, highest), (_, maximum)) = (self.curve.extremes(), self.maximum.extremes());
         let shows_maximum = maximum <= highest * MOST_HEADROOM;
@@ -158,7 +163,7 @@ impl Track {
         let marks =
             [format::number(bottom), format::mark(top, unit)].map(|mark| if has_axis { mark } else { String::new() });
         axis.paint_grid(ui.painter(), rect.y_range(), &marks[0], &marks[1]);
-        self.paint_missing(ui, rect.y_range(), scene, scale, series);
+        self.paint_missing(ui, rect.y_range(), scene, series);
 
         // A line at the very top or bottom must not be cut in half.
         let (rect, margin) = (rect.expand2(vec2(0.0, 1.0)), (top - bottom) / f64::from(rect.height()));
@@ -189,7 +194,7 @@ impl Track {
         });
     }
 
-    fn paint_missing(&self, ui: &Ui, y_range: Rangef, scene: Scene<'_>, scale: Scale, series: &Series) {
+    fn paint_missing(&self, ui: &Ui, y_range: Rangef, scene: Scene<'_>, series: &Series) {
         let gaps = scene
             .focus
             .gaps_in([series])
@@ -203,10 +208,7 @@ impl Track {
             scene.axis.paint_gap(ui.painter(), y_range, *span, &crate::ui::toasts::sentence(gap.reason.label()));
         }
         if gaps.is_empty() && self.curve.last_ns().is_none() {
-            let needs_game = scene.focus.stream.is_none()
-                && (scale == Scale::PerFrame
-                    || series.inputs().any(|id| id.starts_with("frame.") || id.starts_with("game.")));
-            let text = if needs_game { "Needs a game" } else { "No samples in this range" };
+            let text = "No samples in this range";
             ui.painter().text(
                 egui::pos2(scene.axis.x_range.center(), y_range.center()),
                 egui::Align2::CENTER_CENTER,

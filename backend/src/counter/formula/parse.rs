@@ -1,11 +1,11 @@
-//! Reads infix formulas: numbers, counter ids, `seconds(id)`, `+ - * /` and brackets.
+//! Reads infix formulas: numbers, counter ids, `seconds(id)`, `+ - * /`, functions and brackets.
 
 use std::str::FromStr;
 
 use super::{Formula, Measure, Operator};
 
 /// Bounds the depth of the parser and of everything that walks a formula.
-const LONGEST_TEXT: usize = 2000;
+const LONGEST_TEXT: usize = 4000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("expected {expected} at character {position} of the formula")]
@@ -86,15 +86,26 @@ impl<'a> Parser<'a> {
     fn operand(&mut self) -> Result<Formula, FormulaError> {
         let bracketed = if self.take('(') {
             self.sum()?
-        } else if let Some(id) = self.take_id() {
-            if !(id == "seconds" && self.take('(')) {
-                return Ok(Formula::value_of(id));
+        } else if let Some(word) = self.take_id() {
+            if !self.take('(') {
+                return Ok(Formula::value_of(word));
             }
-            Formula::Input(Measure::Seconds, self.take_id().ok_or_else(|| self.expected("a counter"))?.to_owned())
+            self.arguments(word)?
         } else {
             let number = self.take_word(|word| word.parse().ok().filter(|number: &f64| number.is_finite()));
             return number.map(Formula::Number).ok_or_else(|| self.expected("a number, a counter or ("));
         };
         if self.take(')') { Ok(bracketed) } else { Err(self.expected(")")) }
+    }
+
+    fn arguments(&mut self, function: &str) -> Result<Formula, FormulaError> {
+        if function == "seconds" {
+            let id = self.take_id().ok_or_else(|| self.expected("a counter"))?;
+            return Ok(Formula::Input(Measure::Seconds, id.to_owned()));
+        }
+        let known = Operator::SPELLINGS.into_iter().find(|(_, name)| *name == function);
+        let (operator, _) = known.ok_or_else(|| self.expected("a known function before ("))?;
+        let left = self.sum()?;
+        if self.take(',') { Ok(left.with(operator, self.sum()?)) } else { Err(self.expected(",")) }
     }
 }

@@ -5,12 +5,10 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use sha2::{Digest, Sha256};
-
 use super::cupti::{COMPANIONS, Cupti, Driver};
 use crate::event::Reason;
 use crate::files::{self, FileError, Folders};
-use crate::setup::{Order, Part, SetupError};
+use crate::setup::{self, Order, Part, SetupError};
 use crate::sources::Problem;
 
 pub const PART: Part =
@@ -84,9 +82,8 @@ pub(super) fn load(folders: &Folders, driver_major: Option<u32>) -> Result<Cupti
 fn install(&Order { folders, from, .. }: &Order<'_>) -> Result<String, SetupError> {
     let driver_major = Driver::load().and_then(|driver| driver.cuda_major()).ok();
     let best = Wheel::usable(driver_major).next().ok_or_else(|| SetupError::Other(DRIVER_TOO_OLD.to_owned()))?;
-    files::create_folder(&folders.data)?;
-    let staging = tempfile::tempdir_in(&folders.data).map_err(FileError::io("write to", &folders.data))?;
-    let from = from.map_or_else(|| download(best, staging.path()).map(|()| staging.path()), Ok)?;
+    let staging = setup::Staging::new(folders)?;
+    let from = from.map_or_else(|| download(best, staging.scratch()).map(|()| staging.scratch()), Ok)?;
 
     let candidates = if from.is_dir() { files::with_extension(from, "whl") } else { vec![from.to_owned()] };
     let mut found = Vec::new();
@@ -95,7 +92,7 @@ fn install(&Order { folders, from, .. }: &Order<'_>) -> Result<String, SetupErro
         File::open(path)
             .and_then(|file| file.take(LARGEST_WHEEL_BYTES).read_to_end(&mut bytes))
             .map_err(FileError::io("read", path))?;
-        let sha256: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let sha256 = setup::sha256(&bytes);
         found.extend(Wheel::usable(driver_major).find(|wheel| wheel.sha256() == sha256).map(|wheel| (wheel, bytes)));
     }
     let Some((wheel, bytes)) = found.into_iter().max_by_key(|(wheel, _)| wheel.cuda_major) else {
@@ -106,24 +103,14 @@ fn install(&Order { folders, from, .. }: &Order<'_>) -> Result<String, SetupErro
         return Err(FileError::refused(from, what).into());
     };
 
-    let (unpacked, folder) = (staging.path().join("unpacked"), wheel.folder(folders));
-    let put_in_place = || {
-        unpack(wheel, &bytes, &unpacked)?;
-        // The old copy leaves with the staging folder. A program that has it loaded keeps its mapping.
-        if folder.exists() {
-            fs::rename(&folder, staging.path().join("old"))?;
-        }
-        fs::rename(&unpacked, &folder)
-    };
-    put_in_place().map_err(FileError::io("install into", &folder))?;
+    let folder = wheel.folder(folders);
+    unpack(wheel, &bytes, &staging.new_folder()).map_err(FileError::io("unpack", from))?;
+    staging.put_in_place(&folder)?;
     Ok(format!("Installed into {}", folder.display()))
 }
 
 fn remove(folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
-    let installed = WHEELS.iter().map(|wheel| wheel.folder(folders)).filter(|folder| folder.exists());
-    installed
-        .map(|folder| fs::remove_dir_all(&folder).map_err(FileError::io("remove", &folder)).map(|()| folder.clone()))
-        .collect()
+    setup::remove_folders(WHEELS.iter().map(|wheel| wheel.folder(folders)))
 }
 
 /// pip knows the user's index, mirror and proxy. It only fetches the file: nothing in a wheel is run.

@@ -11,11 +11,24 @@ const SHARE_OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 /// The most that a `.sum` could have been in the same sample.
 const PEAK: &str = ".peak_sustained_elapsed";
 
-/// Bases that some chips know by another name.
-const RENAMED: [(&str, &str); 3] = [
-    ("dram__bytes_read", "dram__bytes_op_read"),
-    ("dram__bytes_write", "dram__bytes_op_write"),
-    ("prop__prop2crop_pixels_realtime", "prop__prop2xbar_crop_pixels_realtime"),
+const COUNTER_ENDINGS: [&str; 9] = [
+    "",
+    ".per_second",
+    ".per_cycle_active",
+    ".per_cycle_elapsed",
+    ".peak_sustained",
+    ".peak_sustained_active",
+    ".peak_sustained_active.per_second",
+    PEAK,
+    ".peak_sustained_elapsed.per_second",
+];
+
+/// Metrics that some chips lack or cannot count in one pass, and what those chips have instead.
+const SUBSTITUTES: [(&str, &str); 4] = [
+    ("dram__bytes_read.sum", "dram__bytes_op_read.sum"),
+    ("dram__bytes_write.sum", "dram__bytes_op_write.sum"),
+    ("dram__throughput.avg.pct_of_peak_sustained_elapsed", "dramc__throughput.avg.pct_of_peak_sustained_elapsed"),
+    ("prop__prop2crop_pixels_realtime.sum", "prop__prop2xbar_crop_pixels_realtime.sum"),
 ];
 
 const FEATURED: &str = include_str!("featured.ron");
@@ -30,13 +43,12 @@ pub fn featured() -> Vec<Counter> {
 }
 
 pub fn offer(chip: Chip) -> Result<Offer, Problem> {
-    let (bases, endings) = chip.metrics()?;
-    let metrics =
-        Metrics { bases: bases.iter().map(|base| (base.name.clone(), base.clone())).collect(), endings, chip };
+    let bases = chip.base_metrics()?;
+    let metrics = Metrics { bases: bases.iter().map(|base| (base.name.clone(), base.clone())).collect(), chip };
 
-    let renamed = RENAMED.iter().filter(|(usual, _)| !metrics.bases.contains_key(*usual));
+    let needed = SUBSTITUTES.iter().filter(|(usual, _)| !metrics.chip.fits_one_pass(&[usual]));
     let mut counters =
-        Counter::built_in(&renamed.fold(FEATURED.to_owned(), |text, (usual, other)| text.replace(usual, other)));
+        Counter::built_in(&needed.fold(FEATURED.to_owned(), |text, (usual, other)| text.replace(usual, other)));
     counters.retain_mut(|counter| match &counter.kind {
         Kind::Formula(formula) => formula.inputs().iter().all(|id| metrics.unlisted(id).is_some()),
         _ => metrics.unlisted(&counter.id).map(|vendors| counter.max = vendors.max).is_some(),
@@ -61,8 +73,6 @@ pub fn offer(chip: Chip) -> Result<Offer, Problem> {
 struct Metrics {
     chip: Chip,
     bases: HashMap<String, BaseMetric>,
-    /// The valid endings, for each type of metric.
-    endings: [Vec<String>; 3],
 }
 
 impl Hardware for Metrics {
@@ -75,8 +85,19 @@ impl Hardware for Metrics {
         // Some bases have dots in them too.
         name.match_indices('.').find_map(|(dot, _)| {
             let (base, ending) = (self.bases.get(&name[..dot])?, &name[dot..]);
-            self.endings[base.metric_type as usize].iter().any(|valid| valid == ending).then(|| describe(base, ending))
+            is_valid_ending(base.metric_type, ending).then(|| describe(base, ending))
         })
+    }
+}
+
+/// CUPTI 13 can list the endings, but CUPTI 12 refuses to for PM sampling.
+fn is_valid_ending(metric_type: MetricType, ending: &str) -> bool {
+    let after_roll_up = [".sum", ".avg", ".min", ".max"].iter().find_map(|roll_up| ending.strip_prefix(roll_up));
+    let is_share = matches!(after_roll_up, Some(".pct_of_peak_sustained_active" | ".pct_of_peak_sustained_elapsed"));
+    match metric_type {
+        MetricType::Counter => is_share || after_roll_up.is_some_and(|rest| COUNTER_ENDINGS.contains(&rest)),
+        MetricType::Ratio => matches!(ending, ".pct" | ".ratio" | ".max_rate"),
+        MetricType::Throughput => is_share,
     }
 }
 

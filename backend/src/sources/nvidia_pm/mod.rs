@@ -34,7 +34,7 @@ pub fn offer_of_chip(folders: &Folders, name: &str) -> Result<Offer, Problem> {
     let cupti = install::load(folders, None)?;
     let chips = cupti.supported_chips()?;
     let Some(name) = chips.iter().find(|chip| chip.eq_ignore_ascii_case(name)) else {
-        let nearest = search::nearest(name, chips.iter().map(String::as_str));
+        let nearest = search::nearest(name, chips.iter().map(String::as_str).chain(super::intel_oa::chip_names()));
         return Err(Problem::new(
             Reason::Unsupported,
             format!("there is no chip \"{}\"{}", name.escape_debug(), search::suggestion(&nearest)),

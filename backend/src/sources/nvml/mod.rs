@@ -30,7 +30,7 @@ pub fn gpus() -> Vec<Gpu> {
         let device = nvml.device_by_index(index)?;
         let pci = device.pci_info()?;
         let address = format!("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
-        Ok(Gpu { address, driver: DRIVER.to_owned(), name: device.name()? })
+        Ok(Gpu { address, driver: DRIVER.to_owned(), name: device.name()?, folder: None })
     };
     (0..nvml.device_count().unwrap_or(0)).filter_map(|index| gpu(index).ok()).collect()
 }

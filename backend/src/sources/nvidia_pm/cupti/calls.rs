@@ -70,9 +70,6 @@ calls! {
     cuptiProfilerHostGetBaseMetrics(GetBaseMetrics = 48) {
         host: Object, metric_type: u32, names: *const Text, count: usize
     }
-    cuptiProfilerHostGetSubMetrics(GetSubMetrics = 56) {
-        host: Object, metric_type: u32, name: Text, count: usize, endings: *const Text
-    }
     cuptiProfilerHostGetMetricProperties(GetMetricProperties = 60) {
         host: Object, name: Text, description: Text, block: Text, unit: Text, metric_type: u32
     }

@@ -47,11 +47,10 @@ impl Chip {
         Self { availability: Some(availability.into()), ..self.clone() }
     }
 
-    /// Every base metric, and the valid endings for each type.
-    pub fn metrics(&self) -> Result<(Vec<BaseMetric>, [Vec<String>; 3]), CallError> {
+    pub fn base_metrics(&self) -> Result<Vec<BaseMetric>, CallError> {
         let (host, cupti) = (Host::new(self)?, self.cupti);
         let _alone = SETTING_UP.lock();
-        let (mut bases, mut endings) = (Vec::new(), [const { Vec::new() }; 3]);
+        let mut bases = Vec::new();
         for metric_type in [MetricType::Counter, MetricType::Ratio, MetricType::Throughput] {
             // SAFETY: the host object is alive, each name outlives its call, and the outputs are copied at once.
             unsafe {
@@ -62,16 +61,6 @@ impl Chip {
                 })?;
                 for name in owned_list(list.names, list.count) {
                     let c_name = c_string(&name);
-                    if endings[metric_type as usize].is_empty() {
-                        let request = calls::GetSubMetrics {
-                            host: host.object,
-                            metric_type: metric_type as u32,
-                            name: c_name.as_ptr(),
-                            ..calls::GetSubMetrics::new()
-                        };
-                        endings[metric_type as usize] =
-                            cupti.call(request).map_or(Vec::new(), |found| owned_list(found.endings, found.count));
-                    }
                     let request = calls::GetMetricProperties {
                         host: host.object,
                         name: c_name.as_ptr(),
@@ -89,7 +78,7 @@ impl Chip {
                 }
             }
         }
-        Ok((bases, endings))
+        Ok(bases)
     }
 
     /// Metrics that the library cannot schedule at all do not fit either.
