@@ -1,5 +1,6 @@
 //! Drives the real `frameglass` program, as a user with a home folder of their own.
 
+pub mod intel_gpu;
 pub mod player;
 pub mod screen;
 pub mod table;

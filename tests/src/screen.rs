@@ -27,13 +27,22 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub fn open(player: &'a Player, arguments: &str) -> Self {
-        let program = player.start(&format!("frameglass {arguments}"));
+        Self::run(player, &format!("frameglass {arguments}"))
+    }
+
+    /// For a command line that starts Frameglass in some other way.
+    pub fn run(player: &'a Player, line: &str) -> Self {
+        let program = player.start(line);
         let find = || {
             player.run("xdotool search --onlyvisible --name ' - Frameglass$'").output.lines().next().map(str::to_owned)
         };
         let window = Self { id: wait_for("the window", find), player, program };
-        window.xdotool(&["windowfocus", "--sync", &window.id]);
+        window.focus();
         window
+    }
+
+    pub fn focus(&self) {
+        self.xdotool(&["windowraise", &self.id, "windowfocus", "--sync", &self.id]);
     }
 
     fn xdotool(&self, arguments: &[&str]) -> String {
@@ -44,7 +53,7 @@ impl<'a> Window<'a> {
     }
 
     pub fn title(&self) -> String {
-        self.xdotool(&["getwindowname", &self.id])
+        self.xdotool(&["getwindowname", &self.id]).trim_end().to_owned()
     }
 
     #[track_caller]

@@ -1,0 +1,12 @@
+//! The real program, with real games on Mesa's software drivers and NVIDIA's real host library.
+
+mod bad_input;
+mod demo;
+mod discovery;
+mod intel_definitions;
+mod intel_live;
+mod intel_recordings;
+mod nvidia_chips;
+mod nvidia_live;
+mod recording;
+mod window;
