@@ -9,7 +9,11 @@ mod cli;
 mod format;
 mod ui;
 
-const PROBE: Probe = Probe { library: include_bytes!(env!("PROBE_LIBRARY")), build_id: env!("PROBE_BUILD_ID") };
+const PROBE: Probe = Probe {
+    library: include_bytes!(concat!(env!("OUT_DIR"), "/probe.so")),
+    library_32_bit: include_bytes!(concat!(env!("OUT_DIR"), "/probe-32.so")),
+    build_id: env!("PROBE_BUILD_ID"),
+};
 
 fn main() -> ExitCode {
     cli::Arguments::parse().execute().unwrap_or_else(|error| {

@@ -6,7 +6,7 @@ use rustix::fs::{Access, access};
 use serde::Serialize;
 
 use crate::event::Reason;
-use crate::launch::{self, Probe};
+use crate::launch::{self, Hooks, Probe, flatpak, layer, never_attach};
 use crate::monitor::{Monitor, Wish};
 use crate::presets::{self, Presets};
 use crate::settings::Settings;
@@ -44,8 +44,13 @@ pub fn examine(context: &Context, probe: Probe) -> std::io::Result<Vec<Check>> {
             .map(|health| Check::new(health.source, health.problem.map_or(Ok("Works".to_owned()), Err))),
     );
 
-    let launch_option = format!("For 64-bit Vulkan games; the launch option for Steam is {}", launch::steam_option());
+    let launch_option =
+        format!("For Vulkan and OpenGL games; the launch option for Steam is {}", launch::steam_option());
     checks.push(Check::new("Probe", writable(&probe.folder(&context.folders)).map(|_| launch_option)));
+    checks.push(Check::new("32-bit games", probe_32_bit(probe)));
+    checks.push(Check::new("Installed layer", installed_layer(context, probe)));
+    checks.extend(flatpak::has_steam().then(|| Check::new("Flatpak Steam", flatpak_steam(probe))));
+    checks.push(Check::new("Never-attach list", never_attach_list(context)));
     checks.push(Check::new("Recordings", writable(&context.folders.library())));
     checks.push(Check::new("Window", display()));
 
@@ -68,6 +73,42 @@ pub fn gpu_problem(context: &Context) -> Option<Problem> {
         None => "No GPU was found in /sys or through NVIDIA's driver".to_owned(),
     };
     Some(Problem::new(Reason::Unsupported, format!("{found}; frames, CPU and memory still work")))
+}
+
+fn probe_32_bit(probe: Probe) -> Result<String, Problem> {
+    if !probe.library_32_bit.is_empty() {
+        return Ok("Frameglass has a probe for them".to_owned());
+    }
+    let advice = "Install your distribution's 32-bit C library (gcc-multilib) and Rust's target, then build again";
+    Err(Problem::new(Reason::NotInstalled, "Frameglass was built without a probe for them; they run unmeasured")
+        .with_fix(Fix::by_hand(advice, "rustup target add i686-unknown-linux-gnu")))
+}
+
+fn installed_layer(context: &Context, probe: Probe) -> Result<String, Problem> {
+    if !layer::is_installed(&context.folders) {
+        Ok(format!("None, so games need the launch option; to install it: {}", launch::own_command("setup layer")))
+    } else if layer::is_up_to_date(&context.folders, probe) {
+        Ok("Vulkan games need no launch option".to_owned())
+    } else {
+        Err(Problem::failed("It is from another build of Frameglass").with_fix(layer::PART.as_fix("Install it again")))
+    }
+}
+
+fn flatpak_steam(probe: Probe) -> Result<String, Problem> {
+    if flatpak::is_up_to_date(probe) {
+        return Ok(format!(
+            "The launch option for Vulkan and Proton games is {}",
+            flatpak::steam_option(Hooks::Vulkan)
+        ));
+    }
+    Err(Problem::new(Reason::NotInstalled, "Its sandbox has no copy of this build's probe")
+        .with_fix(flatpak::PART.as_fix("Copy it there, and get the launch option")))
+}
+
+fn never_attach_list(context: &Context) -> Result<String, Problem> {
+    let list = never_attach::read(&context.folders).map_err(|error| Problem::failed(error.to_string()))?;
+    let count = frameglass_wire::attach::names(&list).count();
+    Ok(format!("{count} programs; the file to edit is {}", never_attach::path(&context.folders).display()))
 }
 
 fn display() -> Result<String, Problem> {

@@ -1,25 +1,60 @@
 //! Starts a game with the probe loaded, changing nothing but that game's environment.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::files::{self, FileError, Folders};
+use frameglass_wire::attach;
+
+use crate::files::{FileError, Folders};
 use crate::setup::Part;
+use unpack::Layer;
 
-pub const PARTS: &[&Part] = &[];
+pub mod flatpak;
+pub mod layer;
+pub mod never_attach;
+mod unpack;
 
-const LIBRARY_NAME: &str = "libframeglass_probe.so";
-const MANIFEST_PATH: &str = "vulkan/implicit_layer.d/frameglass.json";
+pub const PARTS: &[&Part] = &[&layer::PART, &flatpak::PART];
+
+pub const ANTI_CHEAT_CAUTION: &str =
+    "The probe runs inside the game, and anti-cheat software may kick or ban for that.";
+
 /// What an unset `XDG_DATA_DIRS` stands for. The drivers are found there, so it must stay in the list.
 const USUAL_DATA_FOLDERS: &str = "/usr/local/share:/usr/share";
+/// Counter-Strike 2, by its number in Steam and its files. Its anti-cheat is said to object to preloaded libraries.
+const CS2_APP_ID: &str = "730";
+const LAYER_ONLY_PROGRAMS: [&str; 3] = ["proton", "cs2", "cs2.sh"];
 
-/// The probe's library, as the program carries it.
+/// The probe's libraries, as the program carries them.
 #[derive(Clone, Copy)]
 pub struct Probe {
     pub library: &'static [u8],
+    /// Empty if the program was built without Rust's i686 target.
+    pub library_32_bit: &'static [u8],
     /// Differs between builds, so that an upgrade never touches a copy that a game has loaded.
     pub build_id: &'static str,
+}
+
+/// The ways into a game.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hooks {
+    Both,
+    /// The layer alone, with nothing preloaded.
+    Vulkan,
+    OpenGl,
+}
+
+impl Hooks {
+    /// Proton draws nearly everything with Vulkan, and some of its games do not survive a preloaded library.
+    pub fn usual_for(command: &[OsString]) -> Self {
+        let is_layer_only = |argument: &OsString| {
+            Path::new(argument).file_name().is_some_and(|name| LAYER_ONLY_PROGRAMS.iter().any(|known| name == *known))
+        };
+        let is_cs2 = std::env::var_os("SteamAppId").is_some_and(|id| id == CS2_APP_ID);
+        if is_cs2 || command.iter().any(is_layer_only) { Self::Vulkan } else { Self::Both }
+    }
 }
 
 impl Probe {
@@ -27,41 +62,46 @@ impl Probe {
         folders.data.join("probe").join(self.build_id)
     }
 
-    /// Unpacks the probe if need be, and makes the Vulkan loader of `game` find it.
-    pub fn load_into(self, game: &mut Command, folders: &Folders) -> Result<(), FileError> {
+    /// Unpacks the probe if need be, and makes `game` load it.
+    pub fn load_into(self, game: &mut Command, folders: &Folders, hooks: Hooks) -> Result<(), FileError> {
+        if attach::is_disabled() {
+            return Ok(());
+        }
         let folder = self.folder(folders);
-        let others = std::env::var_os("XDG_DATA_DIRS")
-            .filter(|list| !list.is_empty())
-            .unwrap_or(OsString::from(USUAL_DATA_FOLDERS));
-        let list = [folder.clone()].into_iter().chain(std::env::split_paths(&others).filter(|other| *other != folder));
-        let list = std::env::join_paths(list).map_err(|_| {
-            FileError::refused(&folder, "has a colon in its path, which the Vulkan loader cannot search")
-        })?;
-        ensure_file(&folder.join(LIBRARY_NAME), self.library)?;
-        ensure_file(&folder.join(MANIFEST_PATH), format!("{:#}", manifest(&folder.join(LIBRARY_NAME))).as_bytes())?;
-        game.env("XDG_DATA_DIRS", list);
+        unpack::require_listable(&folder)?;
+        self.unpack(&folder)?;
+        self.announce(&folder, &folder, Layer::OfOneGame)?;
+        // The probe knows the usual list, so the file is only there to be edited.
+        let _ = never_attach::ensure(folders);
+
+        // The installed layer may be of another build, and would count each frame again.
+        game.env(attach::DISABLE_VARIABLE, attach::ONLY_INSTALLED);
+        let mut put_first = |variable, first: &Path, unset| {
+            game.env(variable, with_first(first.as_os_str(), std::env::var_os(variable), unset));
+        };
+        if hooks != Hooks::OpenGl {
+            put_first("XDG_DATA_DIRS", &folder, USUAL_DATA_FOLDERS);
+        }
+        // The probe goes first: a hook before it may call the driver directly, and leave it no swaps to see.
+        let library = unpack::library_for_any_program(&folder);
+        match hooks {
+            Hooks::Vulkan => {}
+            // A space ends an entry of `LD_PRELOAD`, but not one of the search path.
+            _ if folder.as_os_str().as_bytes().contains(&b' ') => {
+                put_first("LD_LIBRARY_PATH", library.parent().unwrap_or(&folder), "");
+                put_first("LD_PRELOAD", Path::new(unpack::LIBRARY_NAME), "");
+            }
+            _ => put_first("LD_PRELOAD", &library, ""),
+        }
         Ok(())
     }
 }
 
-fn ensure_file(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
-    if std::fs::read(path).is_ok_and(|existing| existing == bytes) { Ok(()) } else { files::save(path, bytes) }
-}
-
-fn manifest(library: &Path) -> serde_json::Value {
-    serde_json::json!({
-        "file_format_version": "1.2.1",
-        "layer": {
-            "name": "VK_LAYER_FRAMEGLASS_probe",
-            "type": "GLOBAL",
-            "library_path": library.to_string_lossy(),
-            "library_arch": usize::BITS.to_string(),
-            "api_version": "1.4.0",
-            "implementation_version": frameglass_wire::VERSION.to_string(),
-            "description": "Frame times for Frameglass",
-            "disable_environment": { "FRAMEGLASS_DISABLE": "1" },
-        },
-    })
+/// A list with colons between its entries, which has `first` at its start and nowhere else.
+fn with_first(first: &OsStr, list: Option<OsString>, unset: &str) -> OsString {
+    let list = list.filter(|list| !list.is_empty()).unwrap_or(unset.into());
+    let others = std::env::split_paths(&list).filter(|other| !list.is_empty() && other != first);
+    [first.to_owned()].into_iter().chain(others.map(OsString::from)).collect::<Vec<_>>().join(OsStr::new(":"))
 }
 
 /// A shell command that runs this very program, which need not be on the path.

@@ -1,51 +1,75 @@
 //! Keeps the game connected to whichever monitors are running.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use frameglass_wire::link::{self, Link};
-use frameglass_wire::ring::{self, Present};
+use frameglass_wire::ring;
 use rustix::net::SocketAddrUnix;
 
 const SEARCH_PERIOD_NS: i64 = 250_000_000;
 
+static IS_WATCHED: AtomicBool = AtomicBool::new(false);
+static WANTS_STATISTICS: AtomicBool = AtomicBool::new(false);
+
+/// Whether any monitor was listening at the last search.
+#[inline]
+pub fn is_watched() -> bool {
+    IS_WATCHED.load(Relaxed)
+}
+
+pub fn want_statistics() -> bool {
+    WANTS_STATISTICS.load(Relaxed)
+}
+
+struct Seats(Vec<(SocketAddrUnix, Option<Link>)>);
+
+impl Seats {
+    fn new(channel: &str) -> Option<Self> {
+        (0..link::SEATS).map(|seat| Some((link::address(channel, seat).ok()?, None))).collect::<Option<_>>().map(Self)
+    }
+
+    /// Whether any is taken.
+    fn search(&mut self, game_name: &str, ring: &ring::Writer) -> bool {
+        for (address, link) in &mut self.0 {
+            *link = link.take().filter(Link::is_open).or_else(|| Link::greet(address, game_name, ring));
+        }
+        self.0.iter().any(|(_, link)| link.is_some())
+    }
+}
+
 pub struct Monitors {
-    game_name: String,
-    ring: ring::Writer,
-    seats: Vec<(SocketAddrUnix, Option<Link>)>,
+    game_name: &'static str,
+    pub ring: ring::Writer,
+    for_frames: Seats,
+    for_statistics: Seats,
     next_search_ns: i64,
-    is_watched: bool,
 }
 
 impl Monitors {
     pub fn new() -> Option<Self> {
         let channel = link::channel_from_environment();
-        let seats = (0..link::SEATS).map(|seat| Some((link::address(&channel, seat).ok()?, None)));
         Some(Self {
-            game_name: game_name(),
+            game_name: crate::program::name()?,
             ring: ring::Writer::new().ok()?,
-            seats: seats.collect::<Option<_>>()?,
+            for_frames: Seats::new(&channel)?,
+            for_statistics: Seats::new(&link::statistics_channel(&channel))?,
             next_search_ns: 0,
-            is_watched: false,
         })
     }
 
-    /// Whether any monitor is listening. A few times a second, this looks for ones that came or went.
-    pub fn is_watched(&mut self, now_ns: i64) -> bool {
+    /// A few times a second, looks for monitors that came or went.
+    #[inline]
+    pub fn keep_up(&mut self, now_ns: i64) {
         if now_ns >= self.next_search_ns {
-            self.next_search_ns = now_ns + SEARCH_PERIOD_NS;
-            for (address, link) in &mut self.seats {
-                *link = link.take().filter(Link::is_open).or_else(|| Link::greet(address, &self.game_name, &self.ring));
-            }
-            self.is_watched = self.seats.iter().any(|(_, link)| link.is_some());
+            self.search(now_ns);
         }
-        self.is_watched
     }
 
-    pub fn send(&mut self, present: Present) {
-        self.ring.push(present);
+    #[cold]
+    pub fn search(&mut self, now_ns: i64) {
+        self.next_search_ns = now_ns + SEARCH_PERIOD_NS;
+        let is_watched = self.for_frames.search(self.game_name, &self.ring);
+        IS_WATCHED.store(is_watched, Relaxed);
+        WANTS_STATISTICS.store(is_watched && self.for_statistics.search(self.game_name, &self.ring), Relaxed);
     }
-}
-
-/// Wine puts the Windows path of the game first on the command line, where `/proc/self/exe` names its loader.
-fn game_name() -> String {
-    let program = std::env::args_os().next().unwrap_or_default();
-    program.to_string_lossy().rsplit(['/', '\\']).next().unwrap_or_default().to_owned()
 }

@@ -5,10 +5,33 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use frameglass_backend::launch::{Hooks, never_attach};
+
 use super::{folders, tell, warn};
+
+const HOOKS: [(&str, &str, Hooks); 3] = [
+    ("both", "The Vulkan layer and the OpenGL hook", Hooks::Both),
+    ("vulkan", "The layer alone, with nothing preloaded", Hooks::Vulkan),
+    ("opengl", "The preloaded OpenGL hook alone", Hooks::OpenGl),
+];
+
+#[derive(clap::Args)]
+pub struct Loading {
+    /// Which parts of the probe to load [default: both; vulkan for Proton and Counter-Strike 2]
+    #[arg(long, value_parser = hooks(), requires = "game")]
+    hooks: Option<Hooks>,
+}
+
+fn hooks() -> impl TypedValueParser<Value = Hooks> {
+    let names = PossibleValuesParser::new(HOOKS.map(|(name, help, _)| PossibleValue::new(name).help(help)));
+    names.try_map(|name| HOOKS.iter().find(|known| known.0 == name).map(|known| known.2).ok_or("it is not known"))
+}
 
 #[derive(clap::Args)]
 pub struct Run {
+    #[command(flatten)]
+    loading: Loading,
     /// The game and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     game: Vec<OsString>,
@@ -16,18 +39,25 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> ExitCode {
-        not_started(&self.game, &command(&self.game).exec())
+        not_started(&self.game, &self.loading.command(&self.game).exec())
     }
 }
 
-/// `game` is not empty.
-pub fn command(game: &[OsString]) -> Command {
-    let mut command = Command::new(&game[0]);
-    command.args(&game[1..]);
-    if let Err(error) = folders().and_then(|folders| Ok(crate::PROBE.load_into(&mut command, &folders)?)) {
-        warn(format_args!("the game starts without the probe: {error:#}"));
+impl Loading {
+    /// `game` is not empty.
+    pub fn command(&self, game: &[OsString]) -> Command {
+        let mut command = Command::new(&game[0]);
+        command.args(&game[1..]);
+        let loaded = folders().and_then(|folders| {
+            // A list that cannot be read may name this very game.
+            never_attach::read(&folders)?;
+            Ok(crate::PROBE.load_into(&mut command, &folders, self.hooks.unwrap_or_else(|| Hooks::usual_for(game)))?)
+        });
+        if let Err(error) = loaded {
+            warn(format_args!("the game starts without the probe: {error:#}"));
+        }
+        command
     }
-    command
 }
 
 /// Reports the failure, and returns the status that a shell would.

@@ -9,11 +9,12 @@ use anyhow::{Result, bail};
 use crossbeam_channel::{Receiver, bounded};
 use frameglass_backend::counter::plan::Fit;
 use frameglass_backend::counter::{Catalogue, Pick};
+use frameglass_backend::event::{Gap, Subject};
 use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish};
 use frameglass_backend::presets::{self, Presets};
 use frameglass_backend::session::{self, Destination, Recording};
 use frameglass_backend::sources::{self, Context};
-use frameglass_backend::store::Table;
+use frameglass_backend::store::{Store, Table};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -42,6 +43,8 @@ pub struct Record {
     /// Stop recording after this long, such as 30s or 2m; a game is left running
     #[arg(long, value_parser = parse_duration)]
     duration: Option<Duration>,
+    #[command(flatten)]
+    loading: game::Loading,
     /// A game to start; only its frames are recorded
     #[arg(last = true)]
     game: Vec<OsString>,
@@ -67,7 +70,7 @@ impl Record {
             return finish(common, &monitor).map(|()| ExitCode::SUCCESS);
         }
 
-        let mut command = game::command(&self.game);
+        let mut command = self.loading.command(&self.game);
         match &started {
             Ok((_, context)) => context.claim(&mut command),
             Err(error) => tell(format_args!("error: {error:#}\nThe game starts without being recorded")),
@@ -194,6 +197,11 @@ fn finish(common: &Common, monitor: &Monitor) -> Result<()> {
     let (frames, seconds) =
         (store.streams().into_iter().map(Table::len).sum::<usize>(), store.span().map_or(0.0, |span| span.seconds()));
     let sources = monitor.health();
+    // What went wrong after the start, such as a game that had to be restarted for a counter.
+    let mut gaps: Vec<_> =
+        store.gaps().iter().filter(|gap| is_about_game(&store, gap)).map(|gap| &gap.detail).collect();
+    gaps.dedup();
+    gaps.into_iter().for_each(warn);
     let lost: u64 = sources.iter().map(|health| health.lost).sum();
     tell(format_args!(
         "Saved {} with {frames} frames in {}; samples lost: {lost}",
@@ -202,13 +210,17 @@ fn finish(common: &Common, monitor: &Monitor) -> Result<()> {
     ));
     if frames == 0 {
         tell(
-            "No frames arrived. Frameglass sees 64-bit Vulkan games that are started with `frameglass run --` or `frameglass record --`",
+            "No frames arrived. Frameglass sees Vulkan and OpenGL games that are started with `frameglass run --` or `frameglass record --`, unless the never-attach list names them; `frameglass doctor` says more",
         );
     }
     let summary = serde_json::json!({
         "file": path.to_string_lossy(), "frames": frames, "duration_s": seconds, "cpu_seconds": monitor.cpu_seconds(), "sources": sources,
     });
     common.print(&summary, Vec::new)
+}
+
+fn is_about_game(store: &Store, gap: &Gap) -> bool {
+    store.table(gap.table).is_some_and(|table| matches!(table.spec.subject, Subject::Process(_)))
 }
 
 /// Passes signals on, since whoever started us as the game's wrapper sends them here.

@@ -6,12 +6,19 @@ use crate::time::{SECOND, Span};
 /// More time than this without a present is a pause, such as a loading screen, and not a slow frame.
 pub const PAUSE_NS: i64 = 2 * SECOND;
 
-/// The counters of a stream that make up a `Frame`.
+/// The counters of a stream.
 pub mod columns {
     /// Missing for a pause, and for a first frame, which no present precedes.
     pub const TIME: &str = "frame.time";
     pub const CPU: &str = "frame.cpu";
     pub const GPU_BUSY: &str = "frame.gpu_busy";
+    pub const GPU_SPAN: &str = "frame.gpu_span";
+    pub const ACQUIRE_WAIT: &str = "frame.acquire_wait";
+    pub const PRESENT_WAIT: &str = "frame.present_wait";
+    pub const COMPILES: &str = "frame.compiles";
+    pub const COMPILE_TIME: &str = "frame.compile_time";
+    pub const SUBMITS: &str = "frame.submits";
+    pub const PRESENT_MODE: &str = "frame.present_mode";
     /// Nanoseconds after the present.
     pub const GPU_START: &str = "frame.gpu_start";
     pub const GPU_END: &str = "frame.gpu_end";

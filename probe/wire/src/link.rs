@@ -31,6 +31,11 @@ pub fn channel_from_environment() -> String {
     std::env::var(CHANNEL_VARIABLE).unwrap_or_else(|_| "shared".to_owned())
 }
 
+/// Where the monitors of `channel` listen that want pipeline statistics.
+pub fn statistics_channel(channel: &str) -> String {
+    format!("{channel}/statistics")
+}
+
 /// The name of a seat. It holds the user id, so that users do not take each other's seats.
 pub fn address(channel: &str, seat: usize) -> io::Result<SocketAddrUnix> {
     let name = format!("frameglass/{}/{channel}/{seat}", geteuid().as_raw());
@@ -94,18 +99,20 @@ impl Link {
         let link = Self::to_same_user(socket)?;
 
         let name = &name.as_bytes()[..name.floor_char_boundary(LONGEST_NAME)];
-        let (version, first) = (VERSION.to_le_bytes(), ring.written().to_le_bytes());
+        let position = ring.position();
+        let (version, record, serial) =
+            (VERSION.to_le_bytes(), position.record.to_le_bytes(), position.serial.to_le_bytes());
         let descriptors = [ring.memory()];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = SendAncillaryBuffer::new(&mut space);
         control.push(SendAncillaryMessage::ScmRights(&descriptors));
-        let parts = [&MAGIC[..], &version, &first, name].map(IoSlice::new);
+        let parts = [&MAGIC[..], &version, &record, &serial, name].map(IoSlice::new);
         net::sendmsg(&link.socket, &parts, &mut control, SendFlags::NOSIGNAL).ok()?;
         Some(link)
     }
 
     pub fn receive_greeting(&self) -> Greeting {
-        let mut bytes = [0; 16 + LONGEST_NAME];
+        let mut bytes = [0; 20 + LONGEST_NAME];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let parts = &mut [IoSliceMut::new(&mut bytes)];
@@ -120,8 +127,10 @@ impl Link {
         });
         let parse = || {
             let rest = bytes[..length].strip_prefix(MAGIC)?.strip_prefix(&VERSION.to_le_bytes())?;
-            let (first, name) = rest.split_first_chunk()?;
-            let frames = ring::Reader::new(memory?.as_fd(), u64::from_le_bytes(*first)).ok()?;
+            let (record, rest) = rest.split_first_chunk()?;
+            let (serial, name) = rest.split_first_chunk()?;
+            let first = ring::Position { record: u64::from_le_bytes(*record), serial: u32::from_le_bytes(*serial) };
+            let frames = ring::Reader::new(memory?.as_fd(), first).ok()?;
             Some(Greeting::Game { name: String::from_utf8_lossy(name).into_owned(), frames })
         };
         parse().unwrap_or(Greeting::NotUnderstood)

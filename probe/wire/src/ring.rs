@@ -10,20 +10,19 @@ use std::sync::atomic::{AtomicU64, Ordering, fence};
 
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, ftruncate, memfd_create};
 
+use crate::record::{Present, Record, Serial};
 use mapping::Mapping;
 
 mod mapping;
 
-/// Frames that the ring holds: four seconds at 2,000 FPS.
+/// Records that the ring holds: with two for each frame, four seconds at 1,000 FPS.
 pub const CAPACITY: u64 = 8192;
-
-const NO_CPU_TIME: u64 = u64::MAX;
 
 #[repr(C, align(64))]
 struct Slot {
-    /// The frame's number plus one, or 0 while the slot is being written.
+    /// The record's number plus one, or 0 while the slot is being written.
     stamp: AtomicU64,
-    words: [AtomicU64; 5],
+    words: [AtomicU64; 7],
 }
 
 #[repr(C)]
@@ -32,43 +31,26 @@ struct Layout {
     slots: [Slot; CAPACITY as usize],
 }
 
-const _: () = assert!(size_of::<Layout>() == 64 * (CAPACITY as usize + 1));
-
-/// One present call. Times are on the monotonic clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Present {
-    /// Tells the game's windows apart, and survives the recreation of a swapchain.
-    pub stream: u32,
-    /// No present came before this one, so `start_ns` is when the swapchain was created.
-    pub is_first: bool,
-    pub start_ns: i64,
-    pub present_ns: i64,
-    /// CPU time of the presenting thread since the previous present.
-    pub cpu_ns: Option<u64>,
+impl Layout {
+    fn slot(&self, number: u64) -> &Slot {
+        &self.slots[(number % CAPACITY) as usize]
+    }
 }
 
-impl Present {
-    fn to_words(self) -> [u64; 5] {
-        let cpu_ns = self.cpu_ns.unwrap_or(NO_CPU_TIME);
-        [self.stream.into(), self.is_first.into(), self.start_ns as u64, self.present_ns as u64, cpu_ns]
-    }
+const _: () = assert!(size_of::<Layout>() == 64 * (CAPACITY as usize + 1));
 
-    fn from_words([stream, is_first, start_ns, present_ns, cpu_ns]: [u64; 5]) -> Self {
-        Self {
-            stream: stream as u32,
-            is_first: is_first != 0,
-            start_ns: start_ns as i64,
-            present_ns: present_ns as i64,
-            cpu_ns: (cpu_ns != NO_CPU_TIME).then_some(cpu_ns),
-        }
-    }
+/// The numbers that the next record and the next present will have.
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    pub record: u64,
+    pub serial: Serial,
 }
 
 /// The game's end.
 pub struct Writer {
     memory: OwnedFd,
     layout: Mapping,
-    written: u64,
+    next: Position,
 }
 
 impl Writer {
@@ -77,59 +59,68 @@ impl Writer {
         ftruncate(&memory, size_of::<Layout>() as u64)?;
         fcntl_add_seals(&memory, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
         let layout = Mapping::new(memory.as_fd())?;
-        Ok(Self { memory, layout, written: 0 })
+        Ok(Self { memory, layout, next: Position::default() })
     }
 
     pub fn memory(&self) -> BorrowedFd<'_> {
         self.memory.as_fd()
     }
 
-    /// The number that the next frame will have.
-    pub fn written(&self) -> u64 {
-        self.written
+    pub fn position(&self) -> Position {
+        self.next
     }
 
-    pub fn push(&mut self, present: Present) {
-        let slot = &self.layout.slots[(self.written % CAPACITY) as usize];
-        self.written += 1;
+    pub fn present(&mut self, present: Present) -> Serial {
+        let serial = self.next.serial;
+        self.next.serial = serial.wrapping_add(1);
+        self.push(serial, Record::Present(present));
+        serial
+    }
+
+    /// Adds to what is known of a frame.
+    pub fn push(&mut self, serial: Serial, record: Record) {
+        let slot = self.layout.slot(self.next.record);
+        self.next.record += 1;
         slot.stamp.store(0, Ordering::Relaxed);
         fence(Ordering::Release);
-        for (word, value) in slot.words.iter().zip(present.to_words()) {
+        for (word, value) in slot.words.iter().zip(record.to_words(serial)) {
             word.store(value, Ordering::Relaxed);
         }
-        slot.stamp.store(self.written, Ordering::Release);
-        self.layout.written.store(self.written, Ordering::Release);
+        slot.stamp.store(self.next.record, Ordering::Release);
+        self.layout.written.store(self.next.record, Ordering::Release);
     }
 }
 
 /// A monitor's end. Whatever the memory holds, reading it is safe and takes bounded time.
 pub struct Reader {
     layout: Mapping,
-    next: u64,
+    next: Position,
 }
 
 impl Reader {
-    pub fn new(memory: BorrowedFd<'_>, first: u64) -> io::Result<Self> {
+    pub fn new(memory: BorrowedFd<'_>, first: Position) -> io::Result<Self> {
         Ok(Self { layout: Mapping::new(memory)?, next: first })
     }
 
-    /// Hands over the new frames in order, and returns how many were overwritten before they could be read.
-    pub fn drain(&mut self, mut each: impl FnMut(Present)) -> u64 {
+    /// Hands over the new records in order, and returns how many presents were overwritten before them.
+    pub fn drain(&mut self, mut each: impl FnMut(Serial, Record)) -> u64 {
         let written = self.layout.written.load(Ordering::Acquire);
-        let oldest = self.next.max(written.saturating_sub(CAPACITY));
-        let mut lost = oldest - self.next;
-        for number in oldest..written {
-            let slot = &self.layout.slots[(number % CAPACITY) as usize];
+        let mut lost = 0;
+        for number in self.next.record.max(written.saturating_sub(CAPACITY))..written {
+            let slot = self.layout.slot(number);
             let stamp = slot.stamp.load(Ordering::Acquire);
             let words = slot.words.each_ref().map(|word| word.load(Ordering::Relaxed));
             fence(Ordering::Acquire);
-            if stamp == number + 1 && slot.stamp.load(Ordering::Relaxed) == stamp {
-                each(Present::from_words(words));
-            } else {
-                lost += 1;
+            let is_whole = stamp == number + 1 && slot.stamp.load(Ordering::Relaxed) == stamp;
+            let Some((serial, record)) = Record::from_words(words).filter(|_| is_whole) else { continue };
+            // Only a whole record moves the reader on, so it finds its way back after garbage.
+            self.next.record = stamp;
+            if matches!(record, Record::Present(_)) {
+                lost += u64::from(serial.wrapping_sub(self.next.serial));
+                self.next.serial = serial.wrapping_add(1);
             }
+            each(serial, record);
         }
-        self.next = self.next.max(written);
         lost
     }
 }
@@ -140,29 +131,36 @@ mod tests {
 
     fn present(number: u64) -> Present {
         let time_ns = number as i64;
-        Present { stream: 1, is_first: false, start_ns: time_ns, present_ns: time_ns + 1, cpu_ns: Some(number) }
+        Present { start_ns: time_ns, present_ns: time_ns + 1, cpu_ns: Some(number), ..Present::default() }
+    }
+
+    fn ends() -> (Writer, Reader) {
+        let writer = Writer::new().unwrap();
+        let reader = Reader::new(writer.memory(), writer.position()).unwrap();
+        (writer, reader)
     }
 
     #[test]
-    fn a_reader_that_falls_behind_counts_what_it_missed() {
-        let mut writer = Writer::new().unwrap();
-        let mut reader = Reader::new(writer.memory(), 0).unwrap();
-        (0..CAPACITY + 100).for_each(|number| writer.push(present(number)));
+    fn a_reader_that_falls_behind_counts_the_frames_that_it_missed() {
+        let (mut writer, mut reader) = ends();
+        for number in 0..CAPACITY / 2 + 100 {
+            let serial = writer.present(present(number));
+            writer.push(serial, Record::GpuTime(None));
+        }
         let mut seen = Vec::new();
-        assert_eq!(reader.drain(|frame| seen.push(frame)), 100);
-        assert_eq!(seen, (100..CAPACITY + 100).map(present).collect::<Vec<_>>());
+        assert_eq!(reader.drain(|serial, record| seen.push((serial, record))), 100);
+        assert_eq!((seen.len() as u64, seen[0]), (CAPACITY, (100, Record::Present(present(100)))));
     }
 
     #[test]
     fn a_racing_reader_never_sees_half_a_frame() {
         const FRAMES: u64 = 300_000;
-        let mut writer = Writer::new().unwrap();
-        let mut reader = Reader::new(writer.memory(), 0).unwrap();
-        let game = std::thread::spawn(move || (0..FRAMES).for_each(|number| writer.push(present(number))));
+        let (mut writer, mut reader) = ends();
+        let game = std::thread::spawn(move || (0..FRAMES).for_each(|number| _ = writer.present(present(number))));
         let (mut seen, mut lost) = (0, 0);
         while seen + lost < FRAMES {
-            lost += reader.drain(|frame| {
-                assert_eq!(frame, present(frame.start_ns as u64));
+            lost += reader.drain(|serial, record| {
+                assert_eq!(record, Record::Present(present(serial.into())));
                 seen += 1;
             });
         }
@@ -171,17 +169,21 @@ mod tests {
     }
 
     #[test]
-    fn garbage_yields_no_frames() {
-        let writer = Writer::new().unwrap();
-        let mut reader = Reader::new(writer.memory(), 0).unwrap();
+    fn garbage_yields_no_frames_and_reading_goes_on_after_it() {
+        let (mut writer, mut reader) = ends();
+        writer.present(present(0));
         rustix::io::pwrite(writer.memory(), &vec![0xab; size_of::<Layout>()], 0).unwrap();
-        assert!(reader.drain(|frame| panic!("read {frame:?}")) > 0);
+        reader.drain(|_, record| panic!("read {record:?}"));
+        writer.present(present(1));
+        let mut seen = Vec::new();
+        assert_eq!(reader.drain(|_, record| seen.push(record)), 1);
+        assert_eq!(seen, [Record::Present(present(1))]);
     }
 
     #[test]
     fn memory_that_could_shrink_is_refused() {
         let memory = memfd_create("unsealed", MemfdFlags::ALLOW_SEALING).unwrap();
         ftruncate(&memory, size_of::<Layout>() as u64).unwrap();
-        assert!(Reader::new(memory.as_fd(), 0).is_err());
+        assert!(Reader::new(memory.as_fd(), Position::default()).is_err());
     }
 }

@@ -1,19 +1,24 @@
-//! Frames from the probes in games. What a game writes into its ring is not trusted.
+//! Frames from the probes in games.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use frameglass_wire::link::{Greeting, Link, Listener};
-use frameglass_wire::ring::{self, Present};
+use frameglass_wire::record::{Activity, Api, Present, PresentMode, Timing};
 
 use super::{Context, Problem, Rates, Reader, Request, Source};
 use crate::counter::{Counter, Offer};
-use crate::event::{Reason, Stream, Subject, TableId, printable};
+use crate::event::{Reason, Subject, TableId};
+use crate::launch::layer;
 use crate::monitor::Sink;
-use crate::store::PAUSE_NS;
-use crate::time::{MILLISECOND, SECOND, Span};
+use crate::store::{PAUSE_NS, frame_columns as columns};
+use crate::time::{MILLISECOND, Span};
+use games::{Frame, Game, Games};
 
-const MOST_GAMES: usize = 64;
-const MOST_STREAMS_IN_GAME: usize = 32;
+mod games;
+pub mod statistics;
+#[cfg(test)]
+mod tests;
+
+const LOSS: &str = "The game's frames were overwritten before they were read";
 
 pub fn source(context: &Context) -> Option<Box<dyn Source>> {
     Some(Box::new(Frames(context.clone())))
@@ -26,7 +31,8 @@ pub fn counters() -> Vec<Counter> {
 
 /// The columns of a stream whose frames come with GPU intervals and no CPU time.
 pub fn columns_with_gpu_times() -> Vec<Counter> {
-    [&counters()[..1], &Counter::built_in(include_str!("gpu_times.ron"))].concat()
+    let ids = [columns::TIME, columns::GPU_BUSY, columns::GPU_START, columns::GPU_END];
+    counters().into_iter().filter(|counter| ids.contains(&counter.id.as_str())).collect()
 }
 
 /// The values for `columns_with_gpu_times`.
@@ -34,11 +40,52 @@ pub fn row_with_gpu_times(span: Span, is_first: bool, gpu: Option<Span>) -> [f64
     let after_present = |time_ns: i64| (time_ns - span.end_ns) as f64;
     let [busy, start, end] =
         gpu.map_or([f64::NAN; 3], |gpu| [gpu.milliseconds(), after_present(gpu.start_ns), after_present(gpu.end_ns)]);
-    [frame_time(span, is_first), busy, start, end]
+    [if is_first || span.length_ns() > PAUSE_NS { f64::NAN } else { span.milliseconds() }, busy, start, end]
 }
 
-fn frame_time(span: Span, is_first: bool) -> f64 {
-    if is_first || span.length_ns() > PAUSE_NS { f64::NAN } else { span.milliseconds() }
+/// The values for the raw ones of `counters`.
+fn row(frame: &Frame) -> [f64; 12] {
+    let Present { is_first, api, mode, cpu_ns, activity, .. } = frame.present;
+    let gpu = frame.gpu.map(|gpu| Span::new(gpu.start_ns, gpu.end_ns)).filter(|gpu| *gpu != Span::default());
+    let [time, gpu_span, gpu_start, gpu_end] = row_with_gpu_times(frame.span(), is_first, gpu);
+    // What a pause holds is left out of the means, as its length is. Its compiles are what explains it.
+    let unless_pause = |value: f64| if frame.span().length_ns() > PAUSE_NS { f64::NAN } else { value };
+    let milliseconds = |ns: Option<u64>| unless_pause(ns.map_or(f64::NAN, |ns| ns as f64 / MILLISECOND as f64));
+    let of = |part: fn(Activity) -> u32| activity.map(|activity| u64::from(part(activity)));
+    let of_vulkan = |part| of(part).filter(|_| api != Api::OpenGl);
+    let number = |count: Option<u64>| count.map_or(f64::NAN, |count| count as f64);
+    [
+        time,
+        milliseconds(cpu_ns),
+        milliseconds(frame.gpu.and_then(|gpu| gpu.busy_ns)),
+        gpu_start,
+        gpu_end,
+        unless_pause(gpu_span),
+        milliseconds(of_vulkan(|activity| activity.acquire_ns)),
+        milliseconds(of(|activity| activity.present_ns)),
+        number(of(|activity| activity.compiles.into())),
+        number(of(|activity| activity.compile_us)) / 1000.0,
+        number(of_vulkan(|activity| activity.submits.into())),
+        number((mode != PresentMode::Unknown).then_some(mode as u64)),
+    ]
+}
+
+/// The counters that frames of this kind never have, and why.
+fn lacking(api: Api, has_stamps: bool) -> Vec<(&'static str, &'static str)> {
+    let mut lacking = match api {
+        Api::Vulkan => vec![],
+        Api::Translated => {
+            vec![(columns::CPU, "The thread that presents is not the game's own; see the game's busiest thread")]
+        }
+        Api::OpenGl => vec![
+            (columns::GPU_BUSY, "OpenGL cannot tell busy time; see the frame's GPU span and the GPU's load"),
+            (columns::ACQUIRE_WAIT, "OpenGL has no acquire call"),
+            (columns::SUBMITS, "OpenGL's driver decides when to submit"),
+        ],
+    };
+    let untimed = [columns::GPU_BUSY, columns::GPU_SPAN].into_iter().filter(|_| !has_stamps);
+    lacking.extend(untimed.map(|id| (id, "The driver has no time stamps that fit the CPU's clock")));
+    lacking
 }
 
 struct Frames(Context);
@@ -56,143 +103,82 @@ impl Source for Frames {
         Ok(Offer::cheap(counters()))
     }
 
-    fn open(&mut self, request: &Request, _: i64, _: &mut Sink) -> Result<Box<dyn Reader>, Problem> {
-        let listener = Listener::bind(&self.0.channel)
-            .map_err(|error| Problem::new(Reason::Busy, format!("Cannot listen for games: {error}")))?;
-        let (context, columns) = (self.0.clone(), request.counters.clone());
-        Ok(Box::new(FramesReader { context, columns, listener, greeting: Vec::new(), games: Vec::new() }))
+    fn open(&mut self, _: &Request, _: i64, _: &mut Sink) -> Result<Box<dyn Reader>, Problem> {
+        let columns = counters().into_iter().filter(Counter::is_raw).collect();
+        Ok(Box::new(FramesReader { games: Games::listen(&self.0.channel)?, context: self.0.clone(), columns }))
     }
 }
+
+struct Window {
+    table: TableId,
+    last_present_ns: i64,
+    /// The arguments of `lacking` whose gaps are open.
+    explained: Option<(Api, bool)>,
+}
+
+impl Window {
+    fn explain(&mut self, present: &Present, sink: &mut Sink) {
+        let kind = (present.api, present.timing != Timing::Unsupported);
+        let before = self.explained.replace(kind);
+        if before == Some(kind) {
+            return;
+        }
+        for (id, _) in before.into_iter().flat_map(|(api, has_stamps)| lacking(api, has_stamps)) {
+            sink.set_missing(self.table, Some(id), present.start_ns, None);
+        }
+        for (id, why) in lacking(kind.0, kind.1) {
+            sink.set_missing(self.table, Some(id), present.start_ns, Some(&Problem::new(Reason::Unsupported, why)));
+        }
+    }
+}
+
+type Windows = BTreeMap<u16, Window>;
 
 struct FramesReader {
     context: Context,
     columns: Vec<Counter>,
-    listener: Listener,
-    greeting: Vec<Link>,
-    games: Vec<Game>,
+    games: Games<Windows>,
 }
 
 impl Reader for FramesReader {
     fn poll(&mut self, now_ns: i64, sink: &mut Sink) -> Result<(), Problem> {
-        let room = MOST_GAMES.saturating_sub(self.games.len() + self.greeting.len());
-        self.greeting.extend(std::iter::from_fn(|| self.listener.accept()).take(room));
-        for link in std::mem::take(&mut self.greeting) {
-            match link.receive_greeting() {
-                Greeting::NotYet => self.greeting.push(link),
-                Greeting::Game { name, frames } => {
-                    let stream = Stream { name: printable(&name), pid: link.peer_pid() };
-                    self.games.push(Game { link, stream, frames, tables: HashMap::new() });
-                    sink.notice = None;
-                }
-                Greeting::NotUnderstood => {
-                    let message = "A game runs the probe of another Frameglass version; restart the game";
-                    sink.notice = Some(Problem::new(Reason::Unsupported, message));
-                }
-            }
-        }
-        self.games.retain_mut(|game| {
-            // Asked first, so that the last frames of a game that exits now are still read.
-            let is_running = game.link.is_open();
-            game.drain(now_ns, &self.columns, sink);
-            if !is_running {
-                game.tables.values().for_each(|(table, _)| sink.close_table(*table, now_ns));
-            }
-            is_running
-        });
-        *self.context.games.lock() = self.games.iter().map(|game| game.stream.pid).collect();
+        self.games.welcome();
+        sink.notice = self.games.has_stranger.then(|| other_version(&self.context));
+        self.games.connected.iter_mut().for_each(|game| read(game, &self.columns, now_ns, sink));
+        let games = self.games.connected.iter().filter(|game| game.is_running && game.has_presented());
+        *self.context.games.lock() = games.map(|game| game.stream.pid).collect();
         Ok(())
     }
 }
 
-struct Game {
-    link: Link,
-    stream: Stream,
-    frames: ring::Reader,
-    /// Each stream's table and last present.
-    tables: HashMap<u32, (TableId, i64)>,
+fn other_version(context: &Context) -> Problem {
+    let problem =
+        Problem::new(Reason::Unsupported, "A game runs the probe of another Frameglass version; restart the game");
+    let fix =
+        layer::is_installed(&context.folders).then(|| layer::PART.as_fix("First bring the installed layer up to date"));
+    Problem { fix, ..problem }
 }
 
-impl Game {
-    fn drain(&mut self, now_ns: i64, columns: &[Counter], sink: &mut Sink) {
-        let mut presents = Vec::new();
-        let mut lost = self.frames.drain(|present| presents.push(present));
-        let mut holes = Vec::new();
-        for Present { stream, is_first, start_ns, present_ns, cpu_ns } in presents {
-            let span = Span::new(start_ns, present_ns);
-            let last_ns = self.tables.get(&stream).map(|(_, last_ns)| *last_ns);
-            // The game goes on presenting while the ring is read, so a frame may be a little newer than `now_ns`.
-            let is_possible =
-                last_ns.unwrap_or(0) <= start_ns && start_ns <= present_ns && present_ns < now_ns + 10 * SECOND;
-            if !is_possible || (last_ns.is_none() && self.tables.len() == MOST_STREAMS_IN_GAME) {
-                lost = lost.saturating_add(1);
-                continue;
-            }
-            let open = || (sink.open_table(Subject::Stream(self.stream.clone()), columns), start_ns);
-            let (table, last_ns) = self.tables.entry(stream).or_insert_with(open);
-            if *last_ns < start_ns {
-                holes.push((*table, Span::new(*last_ns, start_ns)));
-            }
-            *last_ns = present_ns;
-            let cpu_ms =
-                cpu_ns.filter(|_| span.length_ns() <= PAUSE_NS).map_or(f64::NAN, |ns| ns as f64 / MILLISECOND as f64);
-            sink.push(*table, span, [frame_time(span, is_first), cpu_ms]);
-        }
+fn read(game: &mut Game<Windows>, columns: &[Counter], now_ns: i64, sink: &mut Sink) {
+    for frame in game.take_frames(now_ns) {
+        let span = frame.span();
+        let window = game.tables.entry(frame.present.stream).or_insert_with(|| Window {
+            table: sink.open_table(Subject::Stream(game.stream.clone()), columns),
+            last_present_ns: span.start_ns,
+            explained: None,
+        });
         // The ring does not say whose frames were overwritten, so the whole count goes to the first hole.
-        let anywhere = self.tables.values().next().filter(|_| lost > 0 && holes.is_empty());
-        holes.extend(anywhere.map(|(table, last_ns)| (*table, Span::new(*last_ns, *last_ns + 1))));
-        for (table, span) in holes {
-            sink.lose(
-                table,
-                span,
-                std::mem::take(&mut lost),
-                "The game's frames were overwritten before they were read",
-            );
+        let last_ns = std::mem::replace(&mut window.last_present_ns, span.end_ns);
+        if last_ns < span.start_ns || frame.lost_before > 0 {
+            sink.lose(window.table, Span::new(last_ns, span.start_ns.max(last_ns + 1)), frame.lost_before, LOSS);
         }
+        window.explain(&frame.present, sink);
+        sink.push(window.table, span, row(&frame));
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use frameglass_wire::link::address;
-
-    use super::*;
-    use crate::files::Folders;
-    use crate::store::Store;
-
-    /// What the store holds after a game wrote these presents, given as (start, present), and exited.
-    fn received(channel: &str, batches: &[Vec<(i64, i64)>]) -> Store {
-        let folders = Folders { config: "".into(), data: "".into() };
-        let context =
-            Context { channel: format!("{channel}-{}", std::process::id()), ..Context::new("/".into(), folders, None) };
-        let (mut sink, mut store) = (Sink::default(), Store::default());
-        let request = Request { counters: counters()[..2].to_vec(), ..Request::default() };
-        let mut reader = Frames(context.clone()).open(&request, 0, &mut sink).unwrap();
-        let mut ring = ring::Writer::new().unwrap();
-        let mut link = Link::greet(&address(&context.channel, 0).unwrap(), "evil\x1b[2J.exe", &ring);
-        for (index, batch) in batches.iter().enumerate() {
-            for &(start_ns, present_ns) in batch {
-                ring.push(Present { stream: 0, is_first: false, start_ns, present_ns, cpu_ns: None });
-            }
-            link.take_if(|_| index + 1 == batches.len());
-            reader.poll(SECOND, &mut sink).unwrap();
+    if !game.is_running {
+        if let Some(window) = game.tables.values().next().filter(|_| game.lost > 0) {
+            sink.lose(window.table, Span::new(window.last_present_ns, window.last_present_ns + 1), game.lost, LOSS);
         }
-        assert!(context.games.lock().is_empty());
-        sink.take_events().iter().for_each(|event| store.apply(event));
-        store
-    }
-
-    #[test]
-    fn overwritten_frames_are_a_counted_gap_and_not_one_long_frame() {
-        let frames = |numbers: std::ops::Range<i64>| numbers.map(|number| (number * 10, number * 10 + 10)).collect();
-        let store = received("overrun", &[frames(0..5), frames(5..ring::CAPACITY as i64 + 105)]);
-        assert!(store.streams()[0].frames(Span::ALL).all(|frame| frame.span.length_ns() == 10));
-        assert_eq!((store.gaps()[0].span, store.gaps()[0].lost), (Span::new(50, 1050), 100));
-    }
-
-    #[test]
-    fn impossible_frames_are_counted_and_a_name_stays_text() {
-        let store = received("garbage", &[vec![(10, 20), (i64::MIN, 30), (20, i64::MAX), (5, 8), (20, 30)]]);
-        assert_eq!((store.streams()[0].len(), store.gaps()[0].lost), (2, 3));
-        assert_eq!(store.streams()[0].spec.stream().unwrap().name, "evil\u{fffd}[2J.exe");
+        game.tables.values().for_each(|window| sink.close_table(window.table, window.last_present_ns));
     }
 }

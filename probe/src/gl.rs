@@ -1,0 +1,178 @@
+//! The OpenGL hook: what the probe does in the GLX, EGL and GL calls that it stands in for.
+//!
+//! Each hook is called with arguments that are valid for the function of its name, and passes them on unchanged.
+//! The probe never calls `glGetError`, which would take an error from the game, and makes no EGL call after the game's,
+//! which would reset its error.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use frameglass_wire::record::{Api, Counting, PresentMode, Timing};
+
+use crate::streams::{Facts, Target, with_streams};
+use crate::{activity, contained, if_free, monitors, now_ns, program};
+use platform::Platform;
+use routes::hooks;
+
+mod context;
+mod functions;
+mod linker;
+mod platform;
+mod routes;
+
+type Handle = *mut c_void;
+
+static HAS_SWAPPED: AtomicBool = AtomicBool::new(false);
+
+pub fn has_swapped() -> bool {
+    HAS_SWAPPED.load(Relaxed)
+}
+
+// Functions of extensions are not exported: games keep them in variables of the same name, which an export would hide.
+hooks! {
+    export fn glXGetProcAddress(name: *const c_char) -> Handle = |next| look_up(name, next);
+    export fn glXGetProcAddressARB(name: *const c_char) -> Handle = |next| look_up(name, next);
+    export fn eglGetProcAddress(name: *const c_char) -> Handle = |next| look_up(name, next);
+
+    export fn glXSwapBuffers(display: Handle, drawable: c_ulong) -> () =
+        |next| swap(Platform::Glx, target(display, drawable as usize), next);
+    private fn glXSwapBuffersMscOML(display: Handle, drawable: c_ulong, at: i64, divisor: i64, remainder: i64) -> i64 =
+        |next| swap(Platform::Glx, target(display, drawable as usize), next);
+    export fn eglSwapBuffers(display: Handle, surface: Handle) -> u32 =
+        |next| swap(Platform::Egl, target(display, surface.addr()), next);
+    private fn eglSwapBuffersWithDamageKHR(display: Handle, surface: Handle, areas: *const i32, count: i32) -> u32 =
+        |next| swap(Platform::Egl, target(display, surface.addr()), next);
+    private fn eglSwapBuffersWithDamageEXT(display: Handle, surface: Handle, areas: *const i32, count: i32) -> u32 =
+        |next| swap(Platform::Egl, target(display, surface.addr()), next);
+
+    private fn glXSwapIntervalEXT(display: Handle, drawable: c_ulong, interval: c_int) -> () =
+        |next| set_interval(|| Some(target(display, drawable as usize)), interval, next);
+    private fn glXSwapIntervalMESA(interval: c_int) -> c_int =
+        |next| set_interval(|| Platform::Glx.current_target(), interval, next);
+    private fn glXSwapIntervalSGI(interval: c_int) -> c_int =
+        |next| set_interval(|| Platform::Glx.current_target().filter(|_| interval > 0), interval, next);
+    export fn eglSwapInterval(display: Handle, interval: c_int) -> u32 =
+        |next| set_interval(|| Platform::Egl.current_target(), interval.max(0), next);
+
+    export fn glXMakeCurrent(display: Handle, drawable: c_ulong, new: Handle) -> c_int =
+        |next| after(|| context::switch(Platform::Glx, new.addr()), next);
+    export fn glXMakeContextCurrent(display: Handle, draw: c_ulong, read: c_ulong, new: Handle) -> c_int =
+        |next| after(|| context::switch(Platform::Glx, new.addr()), next);
+    export fn eglMakeCurrent(display: Handle, draw: Handle, read: Handle, new: Handle) -> u32 =
+        |next| after(|| context::switch(Platform::Egl, new.addr()), next);
+    export fn eglReleaseThread() -> u32 = |next| after(|| context::switch(Platform::Egl, 0), next);
+    export fn glXDestroyContext(display: Handle, gone: Handle) -> () =
+        |next| after(|| context::forget(Platform::Glx, |handle, _| handle == gone.addr()), next);
+    export fn eglDestroyContext(display: Handle, gone: Handle) -> u32 =
+        |next| after(|| context::forget(Platform::Egl, |handle, _| handle == gone.addr()), next);
+    export fn eglTerminate(display: Handle) -> u32 =
+        |next| after(|| context::forget(Platform::Egl, |_, target| target.owner == display.addr()), next);
+    export fn eglDestroySurface(display: Handle, surface: Handle) -> u32 =
+        |next| after(|| with_streams(|streams| streams.destroyed(target(display, surface.addr()))), next);
+
+    export fn glCompileShader(shader: u32) -> () = |next| compile(1, next);
+    export fn glLinkProgram(program: u32) -> () = |next| compile(1, next);
+    private fn glCompileShaderARB(shader: u32) -> () = |next| compile(1, next);
+    private fn glLinkProgramARB(program: u32) -> () = |next| compile(1, next);
+    private fn glProgramStringARB(kind: u32, format: u32, length: i32, text: Handle) -> () = |next| compile(1, next);
+    private fn glCreateShaderProgramv(kind: u32, count: i32, texts: Handle) -> u32 = |next| compile(1, next);
+    private fn glProgramBinary(program: u32, format: u32, binary: Handle, length: i32) -> () = |next| compile(1, next);
+    // A driver that compiles on threads of its own makes the game wait when it asks how that went.
+    export fn glGetShaderiv(shader: u32, what: u32, answer: *mut i32) -> () = |next| ask_status(what, next);
+    export fn glGetProgramiv(program: u32, what: u32, answer: *mut i32) -> () = |next| ask_status(what, next);
+
+    export fn glBeginQuery(kind: u32, query: u32) -> () = |next| after(|| context::make_way(kind), next);
+    private fn glBeginQueryARB(kind: u32, query: u32) -> () = |next| after(|| context::make_way(kind), next);
+    export fn glBeginQueryIndexed(kind: u32, index: u32, query: u32) -> () =
+        |next| after(|| context::make_way(kind), next);
+}
+
+fn target(display: Handle, drawable: usize) -> Target {
+    Target { owner: display.addr(), handle: drawable as u64 }
+}
+
+fn after<T>(ours: impl FnOnce() -> Option<()>, next: impl FnOnce() -> T) -> T {
+    contained(ours);
+    next()
+}
+
+/// Another hook, or a library built on this API, may pass the game's call through us again. It counts once.
+#[inline]
+fn outermost<T, Next: FnOnce() -> T>(next: Next, ours: impl FnOnce(Next) -> T) -> T {
+    thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
+    IS_INSIDE.with(|is_inside| {
+        if is_inside.get() || !program::is_attached() {
+            return next();
+        }
+        is_inside.set(true);
+        let result = ours(next);
+        is_inside.set(false);
+        result
+    })
+}
+
+fn look_up(name: *const c_char, next: impl FnOnce() -> Handle) -> Handle {
+    let found = next();
+    // SAFETY: a name that is not null is a C string.
+    if name.is_null() { found } else { routes::stand_in(unsafe { CStr::from_ptr(name) }, found) }
+}
+
+fn compile<T>(count: u32, next: impl FnOnce() -> T) -> T {
+    outermost(next, |next| {
+        // The compiles before the first frame count too.
+        static START: Once = Once::new();
+        START.call_once(|| _ = with_streams(|streams| streams.start()));
+        activity::compile(count, next)
+    })
+}
+
+fn ask_status(what: u32, next: impl FnOnce()) {
+    if matches!(what, functions::COMPILE_STATUS | functions::LINK_STATUS) { compile(0, next) } else { next() }
+}
+
+fn set_interval<T>(target: impl FnOnce() -> Option<Target>, interval: c_int, next: impl FnOnce() -> T) -> T {
+    let mode = match interval {
+        ..0 => PresentMode::FifoRelaxed,
+        0 => PresentMode::Immediate,
+        1.. => PresentMode::Fifo,
+    };
+    let note = || {
+        let target = program::is_attached().then(target)??;
+        with_streams(|streams| {
+            streams.meet(target);
+            streams.set_mode(target, mode);
+        })
+    };
+    after(note, next)
+}
+
+#[inline]
+fn swap<T>(platform: Platform, target: Target, next: impl FnOnce() -> T) -> T {
+    outermost(next, |next| {
+        HAS_SWAPPED.store(true, Relaxed);
+        let present_ns = now_ns();
+        let send = |timing, counting| {
+            with_streams(|streams| {
+                streams.meet(target);
+                streams.presented(target, present_ns, Facts { api: Api::OpenGl, timing, counting })
+            })?
+        };
+        if !monitors::is_watched() && !context::is_any_frame_open() {
+            send(Timing::Skipped, Counting::Possible);
+            return activity::PRESENT_NS.time(next);
+        }
+        let shared = contained(|| context::drawing_to(platform, target));
+        let Some(mut context) = shared.as_deref().and_then(if_free) else {
+            send(Timing::Skipped, Counting::Possible);
+            return activity::PRESENT_NS.time(next);
+        };
+        let serial = send(context.timing(), context.counting());
+        contained(|| context.end_frame(serial));
+        let result = activity::PRESENT_NS.time(next);
+        contained(|| serial.and_then(|_| context.begin_frame(present_ns)));
+        result
+    })
+}
