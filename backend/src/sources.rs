@@ -28,7 +28,8 @@ type Constructor = fn(&Context) -> Option<Box<dyn Source>>;
 
 /// The sources that read a GPU's sensors, which start quickly and need no permission.
 const SENSORS: &[Constructor] = &[nvml::source];
-const ALL: &[&[Constructor]] = &[&[frames::source, nvidia_pm::source], SENSORS, &[system::source, game::source]];
+const ALL: &[&[Constructor]] =
+    &[&[frames::source, frames::statistics::source, nvidia_pm::source], SENSORS, &[system::source, game::source]];
 
 /// What sources need that is not ours to ship.
 pub const PARTS: &[&Part] = &[&nvidia_pm::install::PART];
