@@ -11,6 +11,8 @@ mod activity;
 mod gl;
 mod gpu_clock;
 mod monitors;
+#[cfg(all(any(target_arch = "x86_64", target_arch = "x86"), not(test)))]
+mod old_glibc;
 mod program;
 mod streams;
 mod vulkan;

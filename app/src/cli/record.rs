@@ -15,6 +15,7 @@ use frameglass_backend::presets::{self, Presets};
 use frameglass_backend::session::{self, Destination, Recording};
 use frameglass_backend::sources::{self, Context};
 use frameglass_backend::store::{Store, Table};
+use frameglass_backend::time::Span;
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -202,6 +203,7 @@ fn finish(common: &Common, monitor: &Monitor) -> Result<()> {
         store.gaps().iter().filter(|gap| is_about_game(&store, gap)).map(|gap| &gap.detail).collect();
     gaps.dedup();
     gaps.into_iter().for_each(warn);
+    store.focus(store.choose_stream(None)?).cross_check_gpu_time(Span::ALL).unwrap_or_else(warn);
     let lost: u64 = sources.iter().map(|health| health.lost).sum();
     tell(format_args!(
         "Saved {} with {frames} frames in {}; samples lost: {lost}",

@@ -3,7 +3,7 @@
 use eframe::egui::{Align, Button, Layout, RichText, ScrollArea, Ui};
 use frameglass_backend::event::TableId;
 use frameglass_backend::report::FrameStats;
-use frameglass_backend::store::{Focus, Frame};
+use frameglass_backend::store::{Focus, Frame, frame_columns as columns};
 use frameglass_backend::time::Span;
 
 use super::theme;
@@ -12,14 +12,51 @@ use super::view::View;
 use crate::format;
 
 const SLOWEST_COUNT: usize = 10;
+const PRESENT_MODES: [&str; 4] = ["Immediate", "Mailbox", "Vsync", "Relaxed vsync"];
 
 /// The stream, the range and how many frames are near it.
 type Inputs = (Option<TableId>, Span, usize);
 
 #[derive(Default)]
-pub struct Statistics(Throttled<Inputs, (FrameStats, Vec<Frame>)>);
+pub struct Statistics(Throttled<Inputs, (FrameStats, Vec<Frame>, Details)>);
 
-fn measure(focus: Focus<'_>, range: Span) -> (FrameStats, Vec<Frame>) {
+/// A name, a value and what it means.
+type Row = (&'static str, String, &'static str);
+
+/// Where the frames' time went, as far as the probe can tell for this game.
+struct Details {
+    rows: Vec<Row>,
+    doubt: Option<String>,
+}
+
+impl Details {
+    fn of(focus: Focus<'_>, range: Span) -> Self {
+        let value = |id| focus.raw_value(id, range);
+        let time = |name, ms: Option<f64>, meaning| Some((name, format::quantity(ms?, "ms"), meaning));
+        let waits = [columns::ACQUIRE_WAIT, columns::PRESENT_WAIT].into_iter().filter_map(value).reduce(|a, b| a + b);
+        let mode = value(columns::PRESENT_MODE)
+            .map(|mode| PRESENT_MODES.get(mode as usize).filter(|_| mode.fract() == 0.0).unwrap_or(&"Changed"));
+        let rows = [
+            time("GPU time", value(columns::GPU_BUSY), "Mean time that the GPU worked on a frame; when it nears the frame time, the game is GPU-bound")
+                .or_else(|| time("GPU span", value(columns::GPU_SPAN), "Mean time from the GPU's first work on a frame to its last. It includes idle time, so it cannot show that a game is GPU-bound")),
+            time("CPU time", value(columns::CPU), "Mean CPU time of the presenting thread in a frame"),
+            time("Waiting", waits, "Mean time blocked in acquire and present, for vsync or the GPU"),
+            value(columns::COMPILES).map(|count| ("Compiles", format!("{count:.0}"), "Pipelines and shaders that the game compiled or linked")),
+            mode.map(|mode| ("Present mode", (*mode).to_owned(), "What the game asked for; the driver or desktop may overrule it")),
+        ];
+        let doubt = focus.cross_check_gpu_time(range).err().map(|doubt| doubt.to_string());
+        Self { rows: rows.into_iter().flatten().collect(), doubt }
+    }
+}
+
+fn row_ui(ui: &mut Ui, (name, value, meaning): &Row) {
+    ui.horizontal(|ui| {
+        ui.label(theme::quiet(*name)).on_hover_text(*meaning);
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.label(theme::strong(value)));
+    });
+}
+
+fn measure(focus: Focus<'_>, range: Span) -> (FrameStats, Vec<Frame>, Details) {
     let mut slowest: Vec<Frame> = Vec::new();
     let frames = focus.stream.into_iter().flat_map(|stream| stream.frames(range)).inspect(|frame| {
         let place = slowest.partition_point(|slower| slower.span.length_ns() >= frame.span.length_ns());
@@ -28,7 +65,7 @@ fn measure(focus: Focus<'_>, range: Span) -> (FrameStats, Vec<Frame>) {
             slowest.truncate(SLOWEST_COUNT);
         }
     });
-    (FrameStats::new(frames), slowest)
+    (FrameStats::new(frames), slowest, Details::of(focus, range))
 }
 
 impl Statistics {
@@ -36,7 +73,7 @@ impl Statistics {
         let range = view.range();
         let key =
             (focus.stream.map(|table| table.spec.id), range, focus.stream.map_or(0, |table| table.rows_near(range)));
-        let (stats, slowest) = self.0.get(ui.ctx(), key, || measure(focus, range));
+        let (stats, slowest, details) = self.0.get(ui.ctx(), key, || measure(focus, range));
 
         ui.label(theme::quiet(format!(
             "{}, {}",
@@ -63,11 +100,13 @@ impl Statistics {
                 "Over two seconds without a frame; left out of the figures above",
             )
         });
-        for (name, value, meaning) in rows.into_iter().chain(pauses) {
-            ui.horizontal(|ui| {
-                ui.label(theme::quiet(name)).on_hover_text(meaning);
-                ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.label(theme::strong(value)));
-            });
+        rows.into_iter().chain(pauses).for_each(|row| row_ui(ui, &row));
+        if !details.rows.is_empty() {
+            ui.separator();
+            details.rows.iter().for_each(|row| row_ui(ui, row));
+        }
+        if let Some(doubt) = &details.doubt {
+            ui.label(RichText::new(doubt).color(theme::ORANGE));
         }
 
         ui.separator();

@@ -1,10 +1,15 @@
 //! The rows of a frame stream, read as frames.
 
-use super::Table;
+use super::{Focus, Table};
+use crate::counter::{Formula, Series, Unit};
 use crate::time::{SECOND, Span};
 
 /// More time than this without a present is a pause, such as a loading screen, and not a slow frame.
 pub const PAUSE_NS: i64 = 2 * SECOND;
+
+/// Drivers report their load as a mean over up to a second.
+const SHORTEST_CHECK_NS: i64 = 3 * SECOND;
+const CHECK_SLACK_PERCENT: f64 = 20.0;
 
 /// The counters of a stream.
 pub mod columns {
@@ -73,5 +78,68 @@ impl Table {
             })
         });
         frames.filter(move |frame| frame.span.overlap_ns(span) > 0)
+    }
+}
+
+/// The probe's GPU times add up to more than the GPU says that it worked in all.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "The frames' GPU times fill {probe_percent:.0} % of the time, but the GPU reports {device_percent:.0} % load. \
+     They may include waiting, or the game may run on another GPU."
+)]
+pub struct GpuTimeDoubt {
+    probe_percent: f64,
+    device_percent: f64,
+}
+
+impl Focus<'_> {
+    /// A raw counter over a span, combined as its kind says.
+    pub fn raw_value(self, id: &str, span: Span) -> Option<f64> {
+        let series = Series { choices: vec![Formula::value_of(id)], unit: Unit::default(), is_share: false };
+        Some(self.over(vec![span]).values(&series)[0]).filter(|value| !value.is_nan())
+    }
+
+    /// Holds the probe's GPU times against the load that the GPU or its driver reports. A driver that took a time stamp
+    /// before a wait for vsync would show here. Other programs only add to the load, so a lower figure proves nothing.
+    pub fn cross_check_gpu_time(self, span: Span) -> Result<(), GpuTimeDoubt> {
+        let percents = || {
+            let span = span.clipped_to(self.stream?.span()?).filter(|span| span.length_ns() >= SHORTEST_CHECK_NS)?;
+            let busy_ms: f64 = self.stream?.frames(span).filter_map(|frame| frame.gpu_busy_ms).map(f64::from).sum();
+            let probe_percent = 100.0 * busy_ms / span.milliseconds();
+            let device_percent = self.over(vec![span]).values(&self.store.catalogue().value("gpu.busy")?)[0];
+            Some(GpuTimeDoubt { probe_percent, device_percent })
+        };
+        percents().filter(|doubt| doubt.probe_percent > doubt.device_percent + CHECK_SLACK_PERCENT).map_or(Ok(()), Err)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::counter::{Counter, Kind, example};
+    use crate::event::{Stream, Subject};
+    use crate::monitor::Sink;
+    use crate::sources::frames::{columns_with_gpu_times, row_with_gpu_times};
+    use crate::store::Store;
+
+    fn cross_check(seconds: i64, device_percent: f64) -> Result<(), GpuTimeDoubt> {
+        let (mut sink, mut store, whole) = (Sink::default(), Store::default(), Span::new(0, seconds * SECOND));
+        let frames =
+            sink.open_table(Subject::Stream(Stream { name: "game".into(), pid: 1 }), &columns_with_gpu_times());
+        for span in whole.steps(0, SECOND / 50) {
+            let gpu = Span::new(span.start_ns, span.start_ns + span.length_ns() * 9 / 10);
+            sink.push(frames, span, row_with_gpu_times(span, false, Some(gpu)));
+        }
+        let load = Counter { role: Some("gpu.busy".into()), unit: Unit::percent(), ..example("load", Kind::Level) };
+        let sensors = sink.open_table(Subject::Gpu(String::new()), &[load]);
+        sink.push(sensors, whole, [device_percent]);
+        sink.take_events().iter().for_each(|event| store.apply(event));
+        store.focus(Some(frames)).cross_check_gpu_time(Span::ALL)
+    }
+
+    #[test]
+    fn gpu_times_that_the_gpus_load_cannot_hold_are_doubted() {
+        assert_eq!(cross_check(5, 30.0), Err(GpuTimeDoubt { probe_percent: 90.0, device_percent: 30.0 }));
+        assert_eq!([cross_check(5, 85.0), cross_check(5, 100.0), cross_check(1, 30.0)], [Ok(()); 3]);
     }
 }

@@ -193,10 +193,17 @@ impl Strip {
             .is_some_and(|span| scene.axis.span.end_ns - span.end_ns > PAUSE_NS);
         if let Some(frame) = scene.cursor_ns.and_then(|time_ns| worst_frame_at(scene, time_ns)) {
             value_ui(ui, theme::strong(format::optional(frame.milliseconds(), "ms")), 60.0);
-            let parts = [("CPU", frame.cpu_ms), ("GPU", frame.gpu_busy_ms)].into_iter();
-            let parts: String = parts
-                .filter_map(|(name, ms)| Some(format!("   {name} {}", format::quantity(ms?.into(), "ms"))))
-                .collect();
+            let span_ms = frame.gpu.filter(|_| frame.gpu_busy_ms.is_none()).map(|gpu| gpu.milliseconds() as f32);
+            let compile_ms = scene.focus.raw_value(frame_columns::COMPILE_TIME, frame.span).filter(|ms| *ms > 0.0);
+            let parts: String = [
+                ("CPU", frame.cpu_ms),
+                ("GPU", frame.gpu_busy_ms),
+                ("GPU span", span_ms),
+                ("compiling", compile_ms.map(|ms| ms as f32)),
+            ]
+            .into_iter()
+            .filter_map(|(name, ms)| Some(format!("   {name} {}", format::quantity(ms?.into(), "ms"))))
+            .collect();
             ui.label(theme::quiet(format!("frame {}{parts}", frame.number)).font(theme::SMALL));
         } else if is_stopped && scene.is_following {
             ui.label(theme::quiet("The game has stopped presenting").font(theme::SMALL));

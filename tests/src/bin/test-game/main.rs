@@ -9,6 +9,7 @@ use clap::Parser;
 use frameglass_wire::read_clock_ns;
 use rustix::time::ClockId;
 
+mod shader;
 mod vulkan;
 
 #[derive(Parser)]
@@ -36,29 +37,60 @@ struct Arguments {
     /// Ends with SIGKILL instead of an exit
     #[arg(long)]
     crash: bool,
+    /// Exits without destroying anything
+    #[arg(long)]
+    abandon: bool,
+    /// Sleeps for --hitch-ms this often
+    #[arg(long)]
+    hitch_every: Option<u64>,
+    #[arg(long, default_value_t = 50)]
+    hitch_ms: u64,
+    /// Waits this often for another thread to compile a pipeline
+    #[arg(long)]
+    compile_every: Option<u64>,
+    /// Each has all the windows
+    #[arg(long, default_value_t = 1)]
+    devices: u64,
+    #[command(flatten)]
+    style: vulkan::Style,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let mut log = arguments.log.map(std::fs::File::create).transpose()?;
-    let gpu = vulkan::Gpu::new()?;
-    let mut windows = (0..arguments.windows).map(|_| gpu.open_window()).collect::<Result<Vec<_>>>()?;
+    let open = |_| {
+        let gpu = vulkan::Gpu::new(arguments.style.clone())?;
+        Ok(((0..arguments.windows).map(|_| gpu.open_window()).collect::<Result<Vec<_>>>()?, gpu))
+    };
+    let mut devices = (0..arguments.devices).map(open).collect::<Result<Vec<_>>>()?;
     for frame in (0..arguments.frames).take_while(|_| arguments.until.as_ref().is_none_or(|path| !path.exists())) {
         let spin_until_ns = read_clock_ns(ClockId::ThreadCPUTime) + (arguments.spin_ms * 1e6) as i64;
         while read_clock_ns(ClockId::ThreadCPUTime) < spin_until_ns {}
         std::thread::sleep(Duration::from_secs_f64(arguments.sleep_ms / 1000.0));
-        for (number, window) in (1..).zip(&mut windows).filter(|(number, _)| frame % number == 0) {
-            if arguments.recreate_every.is_some_and(|period| (frame + 1) % period == 0) {
-                gpu.recreate_swapchain(window)?;
+        let is_due = |period: Option<u64>| period.is_some_and(|period| (frame + 1) % period == 0);
+        if is_due(arguments.hitch_every) {
+            std::thread::sleep(Duration::from_millis(arguments.hitch_ms));
+        }
+        for (device, (windows, gpu)) in devices.iter_mut().enumerate() {
+            if is_due(arguments.compile_every) {
+                gpu.compile_on_another_thread(frame as u32 + 1)?;
             }
-            let present_ns = gpu.draw_and_present(window, (frame % 64) as f32 / 64.0)?;
-            if let Some(log) = log.as_mut().filter(|_| number == 1) {
-                log.write_all(format!("{present_ns}\n").as_bytes())?;
+            for (number, window) in (1..).zip(windows).filter(|(number, _)| frame % number == 0) {
+                if is_due(arguments.recreate_every) {
+                    gpu.recreate_swapchain(window)?;
+                }
+                let present_ns = gpu.draw_and_present(window, (frame % 64) as f32 / 64.0)?;
+                if let Some(log) = log.as_mut().filter(|_| device == 0 && number == 1) {
+                    log.write_all(format!("{present_ns}\n").as_bytes())?;
+                }
             }
         }
     }
     if arguments.crash {
         rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL)?;
     }
-    gpu.close(windows)
+    if arguments.abandon {
+        std::process::exit(0);
+    }
+    devices.into_iter().try_for_each(|(windows, gpu)| gpu.close(windows))
 }

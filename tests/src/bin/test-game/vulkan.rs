@@ -1,8 +1,10 @@
-//! Just enough Vulkan to clear an X11 window and present it.
+//! Just enough Vulkan to clear an X11 window, run a compute shader and present.
 //!
 //! Each call is given live objects that were made here, and the GPU is idle between frames. That is the safety
 //! argument for every block, and the validation layer checks it in the tests.
 #![allow(unsafe_code)]
+
+use std::ffi::CString;
 
 use anyhow::{Context, Result};
 use ash::{khr, vk};
@@ -12,9 +14,34 @@ use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{ConnectionExt, CreateWindowAux, WindowClass};
 use x11rb::xcb_ffi::XCBConnection;
 
+use crate::shader;
+
 const SIZE: u16 = 64;
 
+/// How the game uses Vulkan.
+#[derive(Clone, clap::Args)]
+pub struct Style {
+    /// Thousands of compute work groups, of 64 invocations, to run in each frame
+    #[arg(long, default_value_t = 0)]
+    gpu_load: u32,
+    /// Uses Vulkan 1.3, with vkQueueSubmit2 and chained features
+    #[arg(long)]
+    submit2: bool,
+    /// Presents without vsync
+    #[arg(long)]
+    immediate: bool,
+    /// Makes a pool of pipeline statistics queries
+    #[arg(long)]
+    own_statistics: bool,
+    /// The engine to name, such as DXVK
+    #[arg(long, default_value = "")]
+    engine: CString,
+}
+
 pub struct Gpu {
+    style: Style,
+    /// Only with a load.
+    pipeline: vk::Pipeline,
     display: (XCBConnection, usize),
     entry: ash::Entry,
     instance: ash::Instance,
@@ -33,8 +60,28 @@ pub struct Window {
     images: Vec<vk::Image>,
 }
 
+fn compile(device: &ash::Device, variant: u32) -> Result<vk::Pipeline> {
+    // SAFETY: see the module comment.
+    unsafe {
+        let module =
+            device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&shader::idle(variant)), None)?;
+        let layout = device.create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default(), None)?;
+        let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::COMPUTE);
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage.module(module).name(c"main")).layout(layout);
+        let pipelines = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+        device.destroy_shader_module(module, None);
+        device.destroy_pipeline_layout(layout, None);
+        Ok(pipelines.map_err(|(_, error)| error)?[0])
+    }
+}
+
 impl Gpu {
-    pub fn new() -> Result<Self> {
+    pub fn new(style: Style) -> Result<Self> {
+        let version = if style.submit2 { vk::API_VERSION_1_3 } else { vk::API_VERSION_1_0 };
+        let application = vk::ApplicationInfo::default().engine_name(&style.engine).api_version(version);
+        let features = vk::PhysicalDeviceFeatures::default().pipeline_statistics_query(style.own_statistics);
+        let mut chained = vk::PhysicalDeviceFeatures2::default().features(features);
+        let mut newer = vk::PhysicalDeviceVulkan13Features::default().synchronization2(true);
         let instance_extensions = [khr::surface::NAME.as_ptr(), khr::xcb_surface::NAME.as_ptr()];
         let device_extensions = [khr::swapchain::NAME.as_ptr()];
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
@@ -42,15 +89,29 @@ impl Gpu {
         unsafe {
             let entry = ash::Entry::load()?;
             let instance = entry.create_instance(
-                &vk::InstanceCreateInfo::default().enabled_extension_names(&instance_extensions),
+                &vk::InstanceCreateInfo::default()
+                    .application_info(&application)
+                    .enabled_extension_names(&instance_extensions),
                 None,
             )?;
             let physical = *instance.enumerate_physical_devices()?.first().context("there is no Vulkan device")?;
             let info =
                 vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&device_extensions);
+            let info = match style.submit2 {
+                true => info.push_next(&mut newer).push_next(&mut chained),
+                false => info.enabled_features(&features),
+            };
             let device = instance.create_device(physical, &info, None)?;
+            if style.own_statistics {
+                let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::PIPELINE_STATISTICS);
+                let info =
+                    info.query_count(1).pipeline_statistics(vk::QueryPipelineStatisticFlags::CLIPPING_PRIMITIVES);
+                device.destroy_query_pool(device.create_query_pool(&info, None)?, None);
+            }
             let pool = device.create_command_pool(&vk::CommandPoolCreateInfo::default(), None)?;
             Ok(Self {
+                pipeline: if style.gpu_load > 0 { compile(&device, 0)? } else { vk::Pipeline::null() },
+                style,
                 display: XCBConnection::connect(None)?,
                 swapchains: khr::swapchain::Device::new(&instance, &device),
                 queue: device.get_device_queue(0, 0),
@@ -65,6 +126,14 @@ impl Gpu {
                 pool,
             })
         }
+    }
+
+    pub fn compile_on_another_thread(&self, variant: u32) -> Result<()> {
+        let device = &self.device;
+        let pipeline = std::thread::scope(|scope| scope.spawn(|| compile(device, variant)).join());
+        // SAFETY: see the module comment.
+        unsafe { device.destroy_pipeline(pipeline.ok().context("the compile panicked")??, None) };
+        Ok(())
     }
 
     fn surfaces(&self) -> khr::surface::Instance {
@@ -112,7 +181,11 @@ impl Gpu {
                 .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
                 .pre_transform(limits.current_transform)
                 .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
-                .present_mode(vk::PresentModeKHR::FIFO)
+                .present_mode(if self.style.immediate {
+                    vk::PresentModeKHR::IMMEDIATE
+                } else {
+                    vk::PresentModeKHR::FIFO
+                })
                 .old_swapchain(window.swapchain);
             let old = std::mem::replace(&mut window.swapchain, self.swapchains.create_swapchain(&info, None)?);
             self.swapchains.destroy_swapchain(old, None);
@@ -151,8 +224,22 @@ impl Gpu {
             let colour = vk::ClearColorValue { float32: [shade, 0.3, 0.5, 1.0] };
             device.cmd_clear_color_image(commands, image, vk::ImageLayout::TRANSFER_DST_OPTIMAL, &colour, &[whole]);
             change_layout(vk::ImageLayout::TRANSFER_DST_OPTIMAL, vk::ImageLayout::PRESENT_SRC_KHR);
+            if self.style.gpu_load > 0 {
+                device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, self.pipeline);
+                device.cmd_dispatch(commands, 1000, self.style.gpu_load, 1);
+            }
             device.end_command_buffer(commands)?;
-            device.queue_submit(self.queue, &[vk::SubmitInfo::default().command_buffers(&[commands])], self.fence)?;
+            if self.style.submit2 {
+                let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
+                let batches = [vk::SubmitInfo2::default().command_buffer_infos(&buffers), vk::SubmitInfo2::default()];
+                device.queue_submit2(self.queue, &batches, self.fence)?;
+            } else {
+                device.queue_submit(
+                    self.queue,
+                    &[vk::SubmitInfo::default().command_buffers(&[commands])],
+                    self.fence,
+                )?;
+            }
             wait()?;
             let present_ns = read_clock_ns(ClockId::Monotonic);
             self.swapchains.queue_present(
@@ -171,6 +258,7 @@ impl Gpu {
                 self.swapchains.destroy_swapchain(window.swapchain, None);
                 self.surfaces().destroy_surface(window.surface, None);
             }
+            self.device.destroy_pipeline(self.pipeline, None);
             self.device.destroy_fence(self.fence, None);
             self.device.destroy_command_pool(self.pool, None);
             self.device.destroy_device(None);
