@@ -130,8 +130,9 @@ impl Streams {
         let index = self.index_of(target)?;
         let (stream, monitors) = (&mut self.streams[index], self.monitors.as_mut()?);
         monitors.keep_up(present_ns);
-        let start_ns = std::mem::replace(&mut stream.frame_start_ns, present_ns).min(present_ns);
         let is_first = !std::mem::replace(&mut stream.has_presented, true);
+        // A drawable that was met in this very call still gets a frame of some length.
+        let start_ns = std::mem::replace(&mut stream.frame_start_ns, present_ns).min(present_ns - i64::from(is_first));
         if !monitors::is_watched() {
             (stream.cpu_mark, stream.totals, self.first_totals) = (None, None, None);
             return None;

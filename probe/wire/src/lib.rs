@@ -10,14 +10,19 @@ pub mod link;
 pub mod record;
 pub mod ring;
 
-use rustix::time::{ClockId, clock_gettime};
+use rustix::time::ClockId;
 
 /// Changes whenever the greeting or the ring's layout does.
 pub const VERSION: u32 = 2;
 
 /// Reads a clock, in nanoseconds.
+///
+/// rustix finds the kernel's fast clock by a route that crashes in programs that are emulated, as under valgrind.
 #[inline]
+#[allow(unsafe_code, clippy::useless_conversion)]
 pub fn read_clock_ns(clock: ClockId) -> i64 {
-    let time = clock_gettime(clock);
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes only to `time`.
+    unsafe { libc::clock_gettime(clock as libc::clockid_t, &mut time) };
+    i64::from(time.tv_sec) * 1_000_000_000 + i64::from(time.tv_nsec)
 }

@@ -80,6 +80,7 @@ unsafe extern "C" {
     fn glLinkProgram(program: u32);
     fn glUseProgram(program: u32);
     fn glDrawArrays(mode: u32, first: i32, count: i32);
+    fn glFinish();
     fn glEnable(what: u32);
     fn glGetError() -> u32;
     fn glGetIntegerv(what: u32, answer: *mut u32);
@@ -275,6 +276,8 @@ fn main() {
                 } else {
                     glDrawArrays(4, 0, 3)
                 }
+                // A headless swap does not hold the game back to the pace of the GPU.
+                (game.api == "headless").then(|| glFinish());
                 swap(game.display, window.surface);
                 assert_eq!([glGetError(), glGetError()], [awkward.map_or(0, |_| INVALID_ENUM), 0], "in frame {frame}");
                 if awkward.is_some() {
