@@ -152,19 +152,23 @@ fn set_interval<T>(target: impl FnOnce() -> Option<Target>, interval: c_int, nex
 #[inline]
 fn swap<T>(platform: Platform, target: Target, next: impl FnOnce() -> T) -> T {
     outermost(next, |next| {
-        HAS_SWAPPED.store(true, Relaxed);
+        if !HAS_SWAPPED.load(Relaxed) {
+            HAS_SWAPPED.store(true, Relaxed);
+            with_streams(|streams| streams.start());
+        }
         let present_ns = now_ns();
+        if monitors::is_idle(present_ns) && !context::is_any_frame_open() {
+            return next();
+        }
         let send = |timing, counting| {
             with_streams(|streams| {
                 streams.meet(target);
                 streams.presented(target, present_ns, Facts { api: Api::OpenGl, timing, counting })
             })?
         };
-        if !monitors::is_watched() && !context::is_any_frame_open() {
-            send(Timing::Skipped, Counting::Possible);
-            return activity::PRESENT_NS.time(next);
-        }
-        let shared = contained(|| context::drawing_to(platform, target));
+        // Until a monitor comes, the game's contexts are left alone.
+        let is_wanted = monitors::is_watched() || context::is_any_frame_open();
+        let shared = contained(|| is_wanted.then(|| context::drawing_to(platform, target))?);
         let Some(mut context) = shared.as_deref().and_then(if_free) else {
             send(Timing::Skipped, Counting::Possible);
             return activity::PRESENT_NS.time(next);

@@ -1,6 +1,6 @@
 //! Keeps the game connected to whichever monitors are running.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use frameglass_wire::link::{self, Link};
 use frameglass_wire::ring;
@@ -9,12 +9,19 @@ use rustix::net::SocketAddrUnix;
 const SEARCH_PERIOD_NS: i64 = 250_000_000;
 
 static IS_WATCHED: AtomicBool = AtomicBool::new(false);
+static NEXT_SEARCH_NS: AtomicI64 = AtomicI64::new(0);
 static WANTS_STATISTICS: AtomicBool = AtomicBool::new(false);
 
 /// Whether any monitor was listening at the last search.
 #[inline]
 pub fn is_watched() -> bool {
     IS_WATCHED.load(Relaxed)
+}
+
+/// Whether a present can be forwarded with nothing done.
+#[inline]
+pub fn is_idle(now_ns: i64) -> bool {
+    !is_watched() && now_ns < NEXT_SEARCH_NS.load(Relaxed)
 }
 
 pub fn want_statistics() -> bool {
@@ -42,7 +49,8 @@ pub struct Monitors {
     pub ring: ring::Writer,
     for_frames: Seats,
     for_statistics: Seats,
-    next_search_ns: i64,
+    /// Counts the times that a monitor came when there was none. Presents before that went unseen.
+    pub visit: u32,
 }
 
 impl Monitors {
@@ -53,23 +61,23 @@ impl Monitors {
             ring: ring::Writer::new().ok()?,
             for_frames: Seats::new(&channel)?,
             for_statistics: Seats::new(&link::statistics_channel(&channel))?,
-            next_search_ns: 0,
+            visit: 0,
         })
     }
 
     /// A few times a second, looks for monitors that came or went.
     #[inline]
     pub fn keep_up(&mut self, now_ns: i64) {
-        if now_ns >= self.next_search_ns {
+        if now_ns >= NEXT_SEARCH_NS.load(Relaxed) {
             self.search(now_ns);
         }
     }
 
     #[cold]
     pub fn search(&mut self, now_ns: i64) {
-        self.next_search_ns = now_ns + SEARCH_PERIOD_NS;
+        NEXT_SEARCH_NS.store(now_ns + SEARCH_PERIOD_NS, Relaxed);
         let is_watched = self.for_frames.search(self.game_name, &self.ring);
-        IS_WATCHED.store(is_watched, Relaxed);
+        self.visit += u32::from(!IS_WATCHED.swap(is_watched, Relaxed) && is_watched);
         WANTS_STATISTICS.store(is_watched && self.for_statistics.search(self.game_name, &self.ring), Relaxed);
     }
 }

@@ -18,7 +18,7 @@ first_versions!("dlopen" @ "2.1", "dladdr" @ "2.0", "dlvsym" @ "2.1");
 /// Defines a function for this library alone.
 macro_rules! replace {
     ($($name:literal),* => $function:ident) => {
-        global_asm!($(concat!(".globl ", $name), concat!(".hidden ", $name), concat!($name, ":"),)* "jmp {}", sym $function);
+        global_asm!($(concat!(".weak ", $name), concat!(".hidden ", $name), concat!($name, ":"),)* "jmp {}", sym $function);
     };
 }
 

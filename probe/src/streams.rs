@@ -30,6 +30,8 @@ struct Stream {
     surface: u64,
     target: Option<Target>,
     mode: PresentMode,
+    /// The visit of monitors that the fields below belong to.
+    visit: u32,
     has_presented: bool,
     frame_start_ns: i64,
     /// The thread that last presented, and its CPU clock then.
@@ -40,8 +42,8 @@ struct Stream {
 pub struct Streams {
     streams: Vec<Stream>,
     monitors: Option<Monitors>,
-    /// The totals when the probe started, if it was watched from then on.
-    first_totals: Option<Totals>,
+    /// The totals when monitors first came, and that visit. They make the compiles before a first frame count.
+    first_totals: Option<(Totals, u32)>,
 }
 
 const NO_STREAMS: Streams = Streams { streams: Vec::new(), monitors: None, first_totals: None };
@@ -73,12 +75,13 @@ impl Streams {
         static FORK_HANDLER: Once = Once::new();
         // SAFETY: the handler stays valid, because this library is never unloaded.
         FORK_HANDLER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(start_afresh_in_child)) });
-        let is_new = self.monitors.is_none();
         self.monitors = self.monitors.take().or_else(Monitors::new);
         self.monitors.iter_mut().for_each(|monitors| monitors.search(now_ns()));
-        if is_new {
-            self.first_totals = monitors::is_watched().then(Totals::now);
-        }
+        self.first_totals = self.first_totals.or_else(|| monitors::is_watched().then(|| (Totals::now(), self.visit())));
+    }
+
+    fn visit(&self) -> u32 {
+        self.monitors.as_ref().map_or(0, |monitors| monitors.visit)
     }
 
     /// A swapchain continues the stream of its surface, or else one whose swapchain is gone: games make a new
@@ -95,10 +98,14 @@ impl Streams {
                 surface,
                 target: Some(target),
                 mode,
+                visit: self.visit(),
                 has_presented: false,
                 frame_start_ns: now_ns(),
                 cpu_mark: None,
-                totals: self.first_totals,
+                totals: self
+                    .first_totals
+                    .filter(|(_, visit)| self.streams.is_empty() && *visit == self.visit())
+                    .map(|first| first.0),
             }),
         }
     }
@@ -130,13 +137,16 @@ impl Streams {
         let index = self.index_of(target)?;
         let (stream, monitors) = (&mut self.streams[index], self.monitors.as_mut()?);
         monitors.keep_up(present_ns);
-        let is_first = !std::mem::replace(&mut stream.has_presented, true);
-        // A drawable that was met in this very call still gets a frame of some length.
-        let start_ns = std::mem::replace(&mut stream.frame_start_ns, present_ns).min(present_ns - i64::from(is_first));
         if !monitors::is_watched() {
-            (stream.cpu_mark, stream.totals, self.first_totals) = (None, None, None);
             return None;
         }
+        if std::mem::replace(&mut stream.visit, monitors.visit) != monitors.visit {
+            (stream.has_presented, stream.frame_start_ns, stream.cpu_mark, stream.totals) =
+                (false, present_ns, None, None);
+        }
+        let is_first = !std::mem::replace(&mut stream.has_presented, true);
+        // A first frame whose start went unseen still gets some length.
+        let start_ns = std::mem::replace(&mut stream.frame_start_ns, present_ns).min(present_ns - i64::from(is_first));
         // The CPU clock costs a system call.
         let cpu_mark = (facts.api != Api::Translated).then(|| (thread_key(), read_clock_ns(ClockId::ThreadCPUTime)));
         let cpu_marks = std::mem::replace(&mut stream.cpu_mark, cpu_mark).zip(cpu_mark);

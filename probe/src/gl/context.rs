@@ -92,6 +92,8 @@ pub fn make_way(kind: u32) -> Option<()> {
 struct Queries {
     stamps: [u32; 2],
     statistics: [u32; STATISTICS.len()],
+    /// Stands in for the first stamp, on a driver that defers them.
+    begun_ns: Option<i64>,
 }
 
 struct OpenFrame {
@@ -112,6 +114,7 @@ pub struct Context {
     free: Vec<Queries>,
     open: Option<OpenFrame>,
     was_interrupted: bool,
+    last_end_ns: i64,
     /// With whether the statistics were counted.
     in_flight: VecDeque<(Serial, Queries, bool)>,
 }
@@ -131,12 +134,15 @@ impl Context {
         }
         let sets = names[NAMES_LEFT_TO_GAME..].as_chunks::<8>().0.iter().filter(|set| !set.contains(&0));
         Self {
-            free: sets.map(|&[start, end, statistics @ ..]| Queries { stamps: [start, end], statistics }).collect(),
+            free: sets
+                .map(|&[start, end, statistics @ ..]| Queries { stamps: [start, end], statistics, begun_ns: None })
+                .collect(),
             abilities,
             is_headless: platform.is_headless(target),
             clock: GpuClock::default(),
             open: None,
             was_interrupted: false,
+            last_end_ns: 0,
             in_flight: VecDeque::with_capacity(MOST_FRAMES_IN_FLIGHT),
         }
     }
@@ -191,8 +197,8 @@ impl Context {
     }
 
     /// Call after the swap, when a driver with a thread of its own has caught up and answers questions at once.
-    pub fn begin_frame(&mut self, now_ns: i64) -> Option<()> {
-        if self.clock.is_fetch_due(now_ns, 1) {
+    pub fn begin_frame(&mut self, present_ns: i64) -> Option<()> {
+        if self.clock.is_fetch_due(present_ns, 1) {
             self.fetch();
         }
         self.was_interrupted = false;
@@ -200,8 +206,7 @@ impl Context {
         let (Abilities { gl, defers_stamps, .. }, queries) = (self.abilities.as_ref()?, self.free.pop()?);
         // SAFETY: see the module comment.
         let is_counting = unsafe {
-            (gl.stamp)(queries.stamps[0], functions::TIMESTAMP);
-            defers_stamps.then(|| (gl.flush)());
+            (!defers_stamps).then(|| (gl.stamp)(queries.stamps[0], functions::TIMESTAMP));
             let is_free = |kind: &u32| {
                 let mut active = 0;
                 (gl.get_query_kind)(*kind, functions::CURRENT_QUERY, &mut active);
@@ -213,6 +218,7 @@ impl Context {
             }
             is_counting
         };
+        let queries = Queries { begun_ns: defers_stamps.then(now_ns), ..queries };
         OPEN_FRAMES.fetch_add(1, Relaxed);
         self.open = Some(OpenFrame { queries, is_counting });
         Some(())
@@ -247,7 +253,10 @@ impl Context {
             };
             while let Some((serial, queries, is_counted)) = self.in_flight.pop_front_if(is_done) {
                 let result = |query| ask(query, functions::QUERY_RESULT);
-                let [start_ns, end_ns] = queries.stamps.map(|query| calibration.time_ns_of(result(query), *stamp_bits));
+                let time_ns = |stamp: usize| calibration.time_ns_of(result(queries.stamps[stamp]), *stamp_bits);
+                let start_ns = queries.begun_ns.map_or_else(|| time_ns(0), |begun_ns| begun_ns.max(self.last_end_ns));
+                let end_ns = time_ns(1);
+                self.last_end_ns = end_ns;
                 let counts = is_counted.then(|| queries.statistics.map(result));
                 with_streams(|streams| {
                     counts.into_iter().for_each(|counts| streams.send(serial, Record::Statistics(counts)));

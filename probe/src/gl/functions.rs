@@ -67,7 +67,8 @@ pub struct Abilities {
     pub stamp_bits: u32,
     pub has_query_buffers: bool,
     pub has_statistics: bool,
-    /// llvmpipe takes a stamp only when it draws the scene that holds it, which is after most of a frame's work.
+    /// llvmpipe takes a stamp when it draws the last tile of the scene that holds it, which is after most of a frame's
+    /// work. There, a frame starts when the swap has returned and the frame before is done.
     pub defers_stamps: bool,
 }
 

@@ -99,18 +99,16 @@ unsafe extern "system" fn present(queue: vk::Queue, info: *const vk::PresentInfo
         else {
             return vk::Result::ERROR_DEVICE_LOST;
         };
-        if device.is_left_to_gl() {
-            return next(queue, info);
-        }
         let present_ns = now_ns();
-        let serial = device.send_frames(owner, &*info, present_ns);
-        if serial.is_none() && !device.is_timing.load(Relaxed) {
+        if (monitors::is_idle(present_ns) && !device.is_timing.load(Relaxed)) || device.is_left_to_gl() {
             return next(queue, info);
         }
+        let serial = device.send_frames(owner, &*info, present_ns);
         contained(|| device.end_frame(serial));
         let result = activity::PRESENT_NS.time(|| next(queue, info));
         // The frame is on its way, so this delays it no further.
         contained(|| {
+            serial?;
             let ledger = &mut *if_free(&device.ledger)?;
             let is_due = ledger.clock.is_fetch_due(present_ns, device.timed_batches.swap(0, Relaxed));
             is_due.then(|| device.settle(ledger))?

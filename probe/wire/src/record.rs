@@ -89,7 +89,7 @@ pub struct Activity {
 pub struct Present {
     /// Tells the game's windows apart, and survives the recreation of a swapchain.
     pub stream: u16,
-    /// No present came before this one, so `start_ns` is when the window was first seen.
+    /// No present before this one was seen, so `start_ns` is when the window was first seen.
     pub is_first: bool,
     pub api: Api,
     pub mode: PresentMode,

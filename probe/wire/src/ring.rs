@@ -15,8 +15,8 @@ use mapping::Mapping;
 
 mod mapping;
 
-/// Records that the ring holds: with two for each frame, four seconds at 1,000 FPS.
-pub const CAPACITY: u64 = 8192;
+/// Records that the ring holds: with two for each frame, four seconds at 500 FPS.
+pub const CAPACITY: u64 = 4096;
 
 #[repr(C, align(64))]
 struct Slot {

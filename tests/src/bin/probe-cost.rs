@@ -18,6 +18,7 @@ const CASES: [(&str, &str, bool); 4] = [
     ("probe, recording", "frameglass run --", true),
     ("MangoHud, logging", MANGOHUD, false),
 ];
+/// The game sleeps in each, so that the shorter run outlasts the second that MangoHud waits before it logs.
 const FRAMES: [u32; 2] = [400, 1400];
 /// Enough to touch every page of the ring.
 const FRAMES_BEFORE_MEMORY: usize = 5000;
@@ -60,7 +61,9 @@ impl Profile {
     fn per_frame(player: &Player, before: &str, game: &str) -> Self {
         let [short, long] = FRAMES.map(|frames| {
             let options = "--separate-threads=yes --compress-strings=no --compress-pos=no --callgrind-out-file=profile";
-            player.run(&format!("{before} valgrind --tool=callgrind {options} {game} --frames {frames}")).succeeded();
+            player
+                .run(&format!("{before} valgrind --tool=callgrind {options} {game} --frames {frames} --sleep-ms 3"))
+                .succeeded();
             Self::parse(&player.read("profile-01"))
         });
         let growth = |part: fn(&Self) -> f64| (part(&long) - part(&short)) / f64::from(FRAMES[1] - FRAMES[0]);
@@ -108,10 +111,12 @@ fn main() -> Result<()> {
         // Interleaved, so that a change in the machine's load meets every case. The first round fills the caches.
         let round = || befores.iter().map(|before| start_ms(&player, before, game)).collect::<Result<Vec<_>>>();
         let starts = (0..=STARTS).map(|_| round()).collect::<Result<Vec<_>>>()?;
+        // valgrind shows the driver another CPU, for which it compiles its shaders anew.
+        player.run(&format!("valgrind --tool=callgrind {game} --frames 3")).succeeded();
         let mut alone: Option<[f64; 3]> = None;
         for (index, before) in befores.iter().enumerate() {
             let profile = Profile::per_frame(&player, before, game);
-            let footprints = (0..3).map(|_| footprint(&player, before, game)).collect::<Result<Vec<_>>>()?;
+            let footprints = (0..5).map(|_| footprint(&player, before, game)).collect::<Result<Vec<_>>>()?;
             let [mib, threads] = [0, 1].map(|part| median(footprints.iter().map(|footprint| footprint[part])));
             let start = median(starts[1..].iter().map(|round| round[index] - if index > 0 { round[0] } else { 0.0 }));
             let Some([base_instructions, base_mib, base_threads]) = alone else {
