@@ -25,7 +25,7 @@ pub const ANTI_CHEAT_CAUTION: &str =
 const USUAL_DATA_FOLDERS: &str = "/usr/local/share:/usr/share";
 /// Counter-Strike 2, by its number in Steam and its files. Its anti-cheat is said to object to preloaded libraries.
 const CS2_APP_ID: &str = "730";
-const LAYER_ONLY_PROGRAMS: [&str; 3] = ["proton", "cs2", "cs2.sh"];
+const LAYER_ONLY_PROGRAMS: [&str; 4] = ["proton", "umu-run", "cs2", "cs2.sh"];
 
 /// The probe's libraries, as the program carries them.
 #[derive(Clone, Copy)]

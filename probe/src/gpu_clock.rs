@@ -3,8 +3,8 @@
 /// The clocks drift apart by some microseconds a second.
 const CALIBRATION_PERIOD_NS: i64 = 1_000_000_000;
 /// One fetch of many stamps costs the driver little more than a fetch of one.
-const STAMP_PAIRS_PER_FETCH: u32 = 8;
-const LONGEST_FETCH_PERIOD_NS: i64 = 40_000_000;
+const STAMP_PAIRS_PER_FETCH: u32 = 16;
+const LONGEST_FETCH_PERIOD_NS: i64 = 80_000_000;
 
 /// One moment on both clocks.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use ash::vk;
 
 use super::device::DEVICES;
-use super::loader::dispatch_key;
+use super::loader::{self, array, dispatch_key};
 use crate::activity;
 
 pub fn hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
@@ -13,6 +13,35 @@ pub fn hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
         b"vkCreateRayTracingPipelinesKHR" => hook!(rays as vk::PFN_vkCreateRayTracingPipelinesKHR),
         b"vkCreateShadersEXT" => hook!(shaders as vk::PFN_vkCreateShadersEXT),
         _ => None,
+    }
+}
+
+/// Mesh shaders may not run inside a query that counts vertices.
+trait MayHaveMeshShader {
+    unsafe fn has_mesh_shader(&self) -> bool {
+        false
+    }
+}
+
+impl MayHaveMeshShader for vk::ComputePipelineCreateInfo<'_> {}
+impl MayHaveMeshShader for vk::RayTracingPipelineCreateInfoKHR<'_> {}
+
+impl MayHaveMeshShader for vk::ShaderCreateInfoEXT<'_> {
+    unsafe fn has_mesh_shader(&self) -> bool {
+        self.stage == vk::ShaderStageFlags::MESH_EXT
+    }
+}
+
+impl MayHaveMeshShader for vk::GraphicsPipelineCreateInfo<'_> {
+    unsafe fn has_mesh_shader(&self) -> bool {
+        use vk::GraphicsPipelineLibraryFlagsEXT as Parts;
+        // SAFETY: see `vulkan`; the stages of a library are valid only if it holds that part of a pipeline.
+        unsafe {
+            let library = loader::find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(self.p_next);
+            library.is_none_or(|library| library.flags.contains(Parts::PRE_RASTERIZATION_SHADERS))
+                && !self.p_stages.is_null()
+                && array(self.p_stages, self.stage_count).iter().any(|it| it.stage == vk::ShaderStageFlags::MESH_EXT)
+        }
     }
 }
 
@@ -30,6 +59,9 @@ macro_rules! compile_hook {
             unsafe {
                 let Some($device) = DEVICES.get(dispatch_key(handle)) else { return vk::Result::ERROR_UNKNOWN };
                 let Some(next) = $next else { return vk::Result::ERROR_UNKNOWN };
+                if $device.statistics.is_some() && array(infos, count).iter().any(|info| info.has_mesh_shader()) {
+                    $device.get_out_of_games_way();
+                }
                 let call = || next(handle, $($before,)* count, infos, allocator, made);
                 if $device.is_left_to_gl() {
                     return call();

@@ -197,7 +197,7 @@ impl Device {
         contained(|| change(statistics, &mut *statistics.books.lock().ok()?))
     }
 
-    fn get_out_of_games_way(&self) {
+    pub fn get_out_of_games_way(&self) {
         self.statistics.iter().for_each(|statistics| statistics.is_in_games_way.store(true, Relaxed));
     }
 

@@ -29,6 +29,7 @@ const VERTICES_SUBMITTED: u32 = 0x82EE;
 const SAMPLES_PASSED: u32 = 0x8914;
 const EGL_NONE: i32 = 0x3038;
 
+#[allow(clippy::duplicated_attributes, reason = "each names another library")]
 #[link(name = "libX11.so.6", modifiers = "+verbatim")]
 #[link(name = "libGL.so.1", modifiers = "+verbatim")]
 #[link(name = "libEGL.so.1", modifiers = "+verbatim")]
