@@ -30,7 +30,7 @@ impl Check {
 }
 
 pub fn examine(context: &Context, probe: Probe) -> std::io::Result<Vec<Check>> {
-    let presets = Presets::new(&context.folders);
+    let presets = Presets::new(&context.folders).for_gpu(context.gpu.as_ref());
     let gpu = context.gpu.iter().map(|gpu| format!("{} at {}", gpu.name, gpu.address)).collect();
     let mut checks = vec![Check::new("GPU", gpu_problem(context).map_or(Ok(gpu), Err))];
 
@@ -65,9 +65,9 @@ pub fn examine(context: &Context, probe: Probe) -> std::io::Result<Vec<Check>> {
 /// Why there are no GPU counters, on a machine where no source applies to the GPU.
 pub fn gpu_problem(context: &Context) -> Option<Problem> {
     let found = match &context.gpu {
-        Some(gpu) if gpu.has_nvidia_driver() => return None,
+        Some(gpu) if gpu.has_counters() => return None,
         Some(gpu) => format!(
-            "Frameglass has no counters for {} (driver \"{}\"), only for NVIDIA's own driver",
+            "Frameglass has no counters for {} (driver \"{}\"), only for i915, xe and NVIDIA's own driver",
             gpu.name, gpu.driver
         ),
         None => "No GPU was found in /sys or through NVIDIA's driver".to_owned(),

@@ -194,6 +194,13 @@ impl<'a> Focus<'a> {
         })
     }
 
+    /// The time of a table and of those that it took turns with, if it did.
+    fn time_of_turns(self, table: &Table) -> Option<Span> {
+        let in_turns = |table: &Table| table.span().filter(|_| table.spec.takes_turns);
+        let own = in_turns(table)?;
+        self.tables().filter_map(in_turns).filter(|other| other.overlap_ns(own) > 0).reduce(Span::union)
+    }
+
     /// Whether a series was counted only part of the time, in turns with others.
     pub fn is_estimate(self, series: &Series) -> bool {
         series.inputs().flat_map(|id| self.holders(id)).any(|(table, _)| table.spec.takes_turns && !table.is_empty())

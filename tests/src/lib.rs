@@ -11,6 +11,23 @@ use std::time::{Duration, Instant};
 /// Only bounds how long a broken build hangs; no test depends on speed.
 const PATIENCE: Duration = Duration::from_secs(90);
 
+/// The counters of the H100 recording.
+pub const THIRTEEN_METRICS: [&str; 13] = [
+    "pm.gr__cycles_active.avg.pct_of_peak_sustained_elapsed",
+    "pm.sm__cycles_active.avg.pct_of_peak_sustained_elapsed",
+    "pm.sm__warps_active_realtime.avg.pct_of_peak_sustained_elapsed",
+    "pm.sm__inst_executed_realtime.avg.pct_of_peak_sustained_elapsed",
+    "pm.dram__throughput.avg.pct_of_peak_sustained_elapsed",
+    "pm.lts__t_sectors.avg.pct_of_peak_sustained_elapsed",
+    "pm.sm__inst_executed_realtime.sum",
+    "pm.tpc__warps_launched_shader_cs.sum",
+    "pm.tpc__warps_launched_shader_ps.sum",
+    "pm.dram__bytes_read.sum",
+    "pm.dram__bytes_write.sum",
+    "pm.pcie__read_bytes.sum",
+    "pm.gpc__cycles_elapsed.avg.per_second",
+];
+
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is in the repository")
 }

@@ -38,6 +38,9 @@ pub struct Record {
     /// A counter or role to record; may be repeated
     #[arg(long, value_name = "ID")]
     counter: Vec<String>,
+    /// Count counters that do not fit together in turns, as estimates (Intel)
+    #[arg(long)]
+    take_turns: bool,
     /// Samples per second; each source gets as near as it can
     #[arg(long, value_name = "HZ", value_parser = parse_rate)]
     rate: Option<Rate>,
@@ -104,10 +107,11 @@ impl Record {
         }
         let preset = self.preset.as_deref().or(self.counter.is_empty().then_some(presets::DEFAULT));
         let preset = preset
-            .map(|name| anyhow::Ok(Presets::new(&context.folders).find(name)?.load()?))
+            .map(|name| anyhow::Ok(Presets::new(&context.folders).for_gpu(context.gpu.as_ref()).find(name)?.load()?))
             .transpose()?
             .unwrap_or_default();
-        let named: Vec<_> = self.counter.iter().map(|id| Pick::plain(id)).collect();
+        let named: Vec<_> =
+            self.counter.iter().map(|id| Pick { take_turns: self.take_turns, ..Pick::plain(id) }).collect();
         let wish = Wish { picks: [&preset.tracks[..], &named].concat(), rate: self.rate.or(preset.rate_hz) };
 
         let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
@@ -177,9 +181,10 @@ fn check_picks(catalogue: &Catalogue, picks: &[Pick], named: &[Pick]) -> Result<
             Ok(_) => match catalogue.fit(&picks[..index], pick) {
                 Fit::Fits => continue,
                 Fit::InsteadOf(others) => format!(
-                    "{} does not fit in one pass with the others; drop it, or drop {}",
+                    "{} does not fit in one pass with the others; drop it, or drop {}{}",
                     pick.id,
-                    others.join(" and ")
+                    others.join(" and "),
+                    if catalogue.can_take_turns(pick) { ", or pass --take-turns" } else { "" }
                 ),
                 Fit::Never => format!("{} needs several passes, so it cannot be sampled while a game runs", pick.id),
             },

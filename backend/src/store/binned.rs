@@ -151,17 +151,25 @@ impl Binned<'_> {
 
     fn input(&mut self, id: &str) -> &(Combine, Vec<Stat>) {
         if !self.inputs.contains_key(id) {
-            let (mut combine, mut stats, mut turns) = (Combine::Sum, vec![Stat::EMPTY; self.len()], None);
+            let (mut combine, mut stats) = (Combine::Sum, vec![Stat::EMPTY; self.len()]);
+            let (mut in_turns, mut rounds) = (Vec::new(), Vec::new());
             for (table, series) in self.focus.holders(id) {
                 combine = block::combine(&table.spec, series);
-                match table.spec.formula_of(series) {
-                    Some(formula) => self.add_derived(table, series, formula, &mut stats),
-                    None => self.intervals.add_column(table, series, combine, &mut stats),
+                let round = self.focus.time_of_turns(table).filter(|_| combine == Combine::Sum);
+                if round.is_some() {
+                    in_turns.resize(self.len(), Stat::EMPTY);
+                    rounds.extend(round.filter(|round| !rounds.contains(round)));
                 }
-                turns = turns.into_iter().chain(table.span().filter(|_| table.spec.takes_turns)).reduce(Span::union);
+                let stats = if round.is_some() { &mut in_turns } else { &mut stats };
+                match table.spec.formula_of(series) {
+                    Some(formula) => self.add_derived(table, series, formula, stats),
+                    None => self.intervals.add_column(table, series, combine, stats),
+                }
             }
-            if let Some(turns) = turns.filter(|_| combine == Combine::Sum) {
-                self.make_up_for_other_turns(turns, &mut stats);
+            // A count that took turns is scaled up to all the time in which it did.
+            for (index, part) in in_turns.iter().enumerate().filter(|(_, part)| part.weight > 0.0) {
+                let whole_ns: i64 = rounds.iter().map(|round| round.overlap_ns(self.span_of(index))).sum();
+                stats[index].add_share(part, (whole_ns as f64 / part.weight).max(1.0));
             }
             self.inputs.insert(id.to_owned(), (combine, stats));
         }
@@ -198,15 +206,10 @@ impl Binned<'_> {
         })
     }
 
-    /// Scales a count from the time in which it was counted to all of each interval that lies within `turns`.
-    fn make_up_for_other_turns(&self, turns: Span, stats: &mut [Stat]) {
-        let spans = match &self.intervals {
-            Intervals::Spans { spans, .. } => spans.clone(),
-            Intervals::Frames { bins, .. } => bins.frames().iter().map(|frame| frame.span).collect(),
-        };
-        for (stat, span) in stats.iter_mut().zip(spans).filter(|(stat, _)| stat.weight > 0.0) {
-            let factor = (span.overlap_ns(turns) as f64 / stat.weight).max(1.0);
-            (stat.amount, stat.weight) = (stat.amount * factor, stat.weight * factor);
+    fn span_of(&self, index: usize) -> Span {
+        match &self.intervals {
+            Intervals::Spans { spans, .. } => spans[index],
+            Intervals::Frames { bins, .. } => bins.frames()[index].span,
         }
     }
 }

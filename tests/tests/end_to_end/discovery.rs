@@ -33,6 +33,7 @@ fn every_gpu_of_the_captured_machines_is_found() {
         assert_eq!(found.iter().any(|gpu| gpu.is_asleep()), root.ends_with("laptop-780m-rx7600s-asleep"));
     }
     player.write("rx7800xt/usr/share/libdrm/amdgpu.ids", std::fs::read(machines.join("amdgpu.ids")).unwrap());
+    player.write("rx7800xt/sys/bus/pci/devices/0000:03:00.0/revision", "0xc8\n");
     assert_eq!(player.run("frameglass devices --root rx7800xt --json").json()[0]["name"], "AMD Radeon RX 7800 XT");
 }
 

@@ -67,9 +67,10 @@ fn every_sample_matches_igt_s_reader_or_the_simulated_truth() {
                     (true, ..) => assert_eq!((ours, table.cells("missing")[row]), ("", "lost"), "{place}"),
                     (_, true, false) => assert_eq!(ours, theirs, "{place}"),
                     (_, true, true) => assert!(difference(1.0) < 1e-6, "{place}: {ours} and {theirs}"),
-                    // The reader halves the ticks first, and so can be a whole tick off.
+                    // The reader rounds before it goes wrong, so the factor also enlarges its rounding.
                     (_, false, _) => assert!(
-                        difference(correction(symbol)) <= 1e-4 + 2e-4 * ours.parse::<f64>().unwrap(),
+                        difference(correction(symbol))
+                            <= 1e-4 * correction(symbol) + 2e-4 * ours.parse::<f64>().unwrap(),
                         "{place}: {ours} and {theirs}"
                     ),
                 }

@@ -4,6 +4,7 @@ use frameglass_backend::counter::{Listing, Pick};
 use frameglass_backend::files::Folders;
 use frameglass_backend::presets::Presets;
 use frameglass_backend::sources::{self, Context};
+use frameglass_tests::THIRTEEN_METRICS;
 use frameglass_tests::player::{Player, wheel};
 
 /// With their numbers of base metrics in CUPTI 13.0.
@@ -80,32 +81,6 @@ fn a_search_finds_our_words_and_nvidia_s() {
     player.run("frameglass counters --chip AD120").failed_with(1, "the nearest are AD102");
 }
 
-/// The thirteen metrics of the H100 recording.
-pub fn thirteen_metrics() -> Vec<String> {
-    let shares = [
-        "gr__cycles_active",
-        "sm__cycles_active",
-        "sm__warps_active_realtime",
-        "sm__inst_executed_realtime",
-        "dram__throughput",
-        "lts__t_sectors",
-    ];
-    let sums = [
-        "sm__inst_executed_realtime",
-        "tpc__warps_launched_shader_cs",
-        "tpc__warps_launched_shader_ps",
-        "dram__bytes_read",
-        "dram__bytes_write",
-        "pcie__read_bytes",
-    ];
-    let shares = shares.map(|base| format!("pm.{base}.avg.pct_of_peak_sustained_elapsed"));
-    shares
-        .into_iter()
-        .chain(sums.map(|base| format!("pm.{base}.sum")))
-        .chain(["pm.gpc__cycles_elapsed.avg.per_second".into()])
-        .collect()
-}
-
 #[test]
 fn a_selection_that_is_too_large_is_split_into_passes_that_each_fit() {
     let player = player(13);
@@ -115,7 +90,7 @@ fn a_selection_that_is_too_large_is_split_into_passes_that_each_fit() {
         )
         .unwrap()
     };
-    assert_eq!(passes(&thirteen_metrics()), [thirteen_metrics()]);
+    assert_eq!(passes(&THIRTEEN_METRICS.map(str::to_owned)), [THIRTEEN_METRICS]);
 
     let mut ids = PIPES.map(|pipe| format!("pm.sm__inst_executed_pipe_{pipe}.sum")).to_vec();
     let split = passes(&ids);

@@ -2,10 +2,8 @@
 
 use frameglass_tests::player::Player;
 use frameglass_tests::screen::Screen;
-use frameglass_tests::{median, wait_until};
+use frameglass_tests::{THIRTEEN_METRICS, median, wait_until};
 use serde_json::Value;
-
-use crate::nvidia_chips::thirteen_metrics;
 
 const WARPS: &str = "pm.tpc__warps_launched_shader_ps.sum";
 
@@ -33,7 +31,7 @@ fn assert_counts_up(values: &[f64]) {
 fn thirteen_counters_arrive_whole_and_on_the_monotonic_clock() {
     let player = player("GH100", 13);
     player
-        .run(&format!("frameglass record -o live --duration 1s --counter {}", thirteen_metrics().join(" --counter ")))
+        .run(&format!("frameglass record -o live --duration 1s --counter {}", THIRTEEN_METRICS.join(" --counter ")))
         .succeeded();
     let table = player.export(&format!("live --by sample --counter {WARPS} --counter gpu.busy --counter gpu.clock"));
     assert_counts_up(&table.numbers(WARPS));

@@ -26,7 +26,7 @@ pub mod install;
 mod kernel;
 pub mod layout;
 pub mod recording;
-mod records;
+pub mod records;
 pub mod set;
 pub mod sets;
 mod stream;

@@ -1,0 +1,74 @@
+//! Measures Frameglass beside its peers, in one run. Build the workspace with `--release` first.
+
+use std::time::Instant;
+
+use clap::Parser;
+use frameglass_tests::median;
+use frameglass_tests::player::Player;
+
+mod igt;
+mod intel;
+mod nvidia;
+mod session;
+
+#[derive(Parser)]
+enum Benchmark {
+    /// Sessions of a minute and of an hour: size, opening, drawing, report and export
+    Session,
+    /// A million OA reports beside intel-gpu-tools, and live sampling on the simulated kernel
+    Intel {
+        /// A folder with Mesa's oa-sklgt2.xml, plain or compressed
+        metrics: std::path::PathBuf,
+    },
+    /// Needs an NVIDIA GPU: checks live counts against a game's, and the cost against NVIDIA's plain sampling loop
+    Nvidia {
+        /// A folder with the built programs `phases` and `pm`
+        baseline: std::path::PathBuf,
+    },
+}
+
+fn main() -> anyhow::Result<()> {
+    match Benchmark::parse() {
+        Benchmark::Session => session::run(),
+        Benchmark::Intel { metrics } => intel::run(&metrics.canonicalize()?),
+        Benchmark::Nvidia { baseline } => nvidia::run(&baseline.canonicalize()?),
+    }
+}
+
+fn seconds_of(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+/// The median time of each piece of work. They take turns, so that a busy moment hits them alike.
+fn race<const COUNT: usize>(rounds: usize, mut works: [&mut dyn FnMut(); COUNT]) -> [f64; COUNT] {
+    let rounds: Vec<_> = (0..rounds).map(|_| works.each_mut().map(seconds_of)).collect();
+    std::array::from_fn(|index| median(rounds.iter().map(|round| round[index])))
+}
+
+/// Runs a command with its output thrown away.
+fn quietly<'a>(player: &'a Player, line: &'a str) -> impl FnMut() + 'a {
+    move || {
+        assert!(
+            player.command(&format!("{line} >/dev/null")).status().is_ok_and(|status| status.success()),
+            "{line} failed"
+        )
+    }
+}
+
+/// The share of one core that a process uses over ten seconds, once it has settled.
+fn load_percent(pid: &str) -> f64 {
+    let cpu_ns = || -> f64 {
+        let threads = std::fs::read_dir(format!("/proc/{pid}/task")).expect("the process runs").flatten();
+        threads
+            .filter_map(|thread| {
+                std::fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()
+            })
+            .sum()
+    };
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    let before_ns = cpu_ns();
+    let seconds = seconds_of(|| std::thread::sleep(std::time::Duration::from_secs(10)));
+    (cpu_ns() - before_ns) / 1e7 / seconds
+}
