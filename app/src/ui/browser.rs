@@ -31,6 +31,8 @@ pub struct Browser {
     highlighted: usize,
     /// The counter whose details are shown.
     inspected: Option<String>,
+    /// A counter that was asked for but needs a swap stays in the details while the pointer travels to their buttons.
+    is_inspection_pinned: bool,
     /// Was asked for, and is added once it is known to fit.
     wanted: Option<String>,
     checker: FitChecker,
@@ -46,6 +48,7 @@ impl Browser {
             rows_of: None,
             highlighted: 0,
             inspected: None,
+            is_inspection_pinned: false,
             wanted: None,
             checker: FitChecker::new(ctx),
         }
@@ -74,6 +77,7 @@ impl Browser {
             match self.status(catalogue.get(&id).as_deref(), tracks) {
                 Status::Checking => return,
                 Status::Free => tracks.push(Pick::plain(&id)),
+                Status::InsteadOf(_) => self.is_inspection_pinned = true,
                 _ => {}
             }
             (self.inspected, self.wanted) = (Some(id), None);
@@ -102,8 +106,9 @@ impl Browser {
                 .margin(egui::Margin::symmetric(8, 5)),
         );
         if field.changed() {
-            (self.rows_of, self.highlighted) = (None, 0);
+            (self.rows_of, self.highlighted, self.inspected) = (None, 0, None);
         }
+        self.is_inspection_pinned &= !field.changed() && !ui.input(|input| input.pointer.any_click());
         if !self.rows_of.as_ref().is_some_and(|known| Arc::ptr_eq(known, catalogue)) {
             self.make_rows(catalogue, is_live);
         }
@@ -141,7 +146,8 @@ impl Browser {
         };
         groups.sort_by_key(|members| !is_for_players(members));
         self.rows.clear();
-        for members in groups {
+        for mut members in groups {
+            members.sort_by_key(|counter| counter.unavailable.is_some());
             let name = members[0].group.clone();
             let is_open = is_for_players(&members) != self.toggled_groups.contains(&name);
             self.rows.push(Row::Group { name, count: members.len(), is_open });
@@ -194,11 +200,7 @@ impl Browser {
                             &self.query,
                             !self.query.is_empty() && index == self.highlighted,
                         );
-                        // A counter that needs a swap stays in the details while the pointer travels to its button.
-                        let rested = ui.input(|input| {
-                            input.pointer.velocity().length() < 150.0 && input.pointer.time_since_last_movement() < 0.5
-                        });
-                        if row.hovered() && rested {
+                        if row.hovered() && !self.is_inspection_pinned {
                             self.inspected = Some(counter.id.clone());
                         }
                         match status {

@@ -69,6 +69,11 @@ impl Command {
             slash.map(|slash| input.events.drain(..=slash).for_each(drop)).is_some()
         });
         let is_typing = starts_search || ui.ctx().egui_wants_keyboard_input();
+        if is_typing {
+            // The field may lose the focus in this very frame, and its letters must not go on to move the view.
+            let is_letter = |event: &egui::Event| matches!(event, egui::Event::Key { key: Key::W | Key::A | Key::S | Key::D, modifiers, .. } if modifiers.is_none());
+            ui.input_mut(|input| input.events.retain(|event| !is_letter(event)));
+        }
         let usable = KEYS.iter().filter(|(_, shortcut, _)| !is_typing || shortcut.modifiers.any());
         let pressed = usable.filter(|(_, shortcut, _)| ui.input_mut(|input| input.consume_shortcut(shortcut)));
         pressed.map(|key| key.0).chain(starts_search.then_some(Self::Search)).collect()

@@ -24,7 +24,11 @@ pub fn apply(ui: &Ui, area: &Response, axis: Axis, view: &mut View, drag_start_n
         && ui.memory(|memory| memory.top_modal_layer().is_none());
     if has_keys {
         let seconds = f64::from(ui.input(|input| input.stable_dt.min(0.1)));
-        let held = |key| f64::from(ui.input(|input| input.key_down(key) || input.key_pressed(key)));
+        let held = |key| {
+            f64::from(
+                ui.input(|input| input.key_pressed(key) || (input.key_down(key) && !input.key_pressed(Key::Enter))),
+            )
+        };
         zoom *= KEY_ZOOM.powf((held(Key::W) - held(Key::S)) * seconds);
         pan_points += (held(Key::D) - held(Key::A)) * seconds * KEY_PAN_VIEWS * f64::from(axis.x_range.span());
     }

@@ -11,7 +11,7 @@ use super::layout::{LANES, Layout, word};
 use super::records::{BUFFER_LOST, HEADER_BYTES, Record, SAMPLE, records};
 use super::sets::Sets;
 use super::{INTEL, definitions, install};
-use crate::counter::search;
+use crate::counter::{Pick, search};
 use crate::event::{Event, Gap, Reason, Rows, Setup, TableSpec, printable};
 use crate::files::{FileError, Folders};
 use crate::gpu::Gpu;
@@ -36,6 +36,19 @@ const DEVICE_BYTES: usize = 336;
 
 /// What is read at once, and becomes one block. It holds any two records, and stays in the CPU's cache.
 const PIECE_BYTES: usize = 132 << 10;
+
+/// What the window shows at first, as far as the set has it.
+const FIRST_TRACKS: [&str; 9] = [
+    "gpu.busy",
+    "shader.issue",
+    "shader.stalled",
+    "shader.occupancy",
+    "memory.bandwidth",
+    "gpu.clock",
+    "oa.BusiestContext",
+    "shader.pixel_threads",
+    "shader.compute_threads",
+];
 
 fn version_record(file: &File) -> Option<(u32, u32)> {
     let mut bytes = [0; 16];
@@ -104,7 +117,8 @@ pub fn open(path: &Path, folders: &Folders, purpose: Purpose) -> Result<Recordin
         folder: None,
     };
     let (spec, shelf) = (Arc::new(sets.table(set, &gpu.address)), Arc::new(Shelf::new(Medium::File(reader.file))));
-    let mut store = Store::new(Setup { recorded_at: None, gpu: Some(gpu), tracks: Vec::new() });
+    let mut store =
+        Store::new(Setup { recorded_at: None, gpu: Some(gpu), tracks: FIRST_TRACKS.map(Pick::plain).to_vec() });
     store.apply(&Event::Table(spec.clone()));
     let rows = Arc::new(RowMaker { clock, lanes: set.lanes() });
     let mut last_end = None;
