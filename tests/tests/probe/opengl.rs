@@ -23,7 +23,8 @@ fn the_span_covers_the_work_of_a_gpu_bound_frame() {
     for api in ["glx", "headless"] {
         let (table, _) = record(&player, &format!("-- test-gl-game --api {api} --frames 12 --load 8000"));
         let share = share_of_frame(&table, "frame.gpu_span");
-        assert!((0.8..1.1).contains(&share), "{api}: {share}");
+        // Wide, as a frame may hold the wait for its neighbour's work. A stamp in the wrong place gives a tenth.
+        assert!((0.5..2.0).contains(&share), "{api}: {share}");
     }
 }
 

@@ -41,9 +41,7 @@ fn flatpak_ui(ui: &mut Ui) -> Option<Command> {
 
 fn layer_ui(ui: &mut Ui) -> Option<Command> {
     if layer::is_installed(&Folders::from_environment().ok()?) {
-        ui.label(theme::quiet(
-            "The layer is installed, so Vulkan and Proton games that start after that need no launch option",
-        ));
+        ui.label(theme::quiet("The layer is installed: start a Vulkan or Proton game, and it needs no launch option"));
         return None;
     }
     let why = format!(
