@@ -8,9 +8,11 @@ use crate::event::{Gap, TableId};
 use crate::files::{self, FileError};
 use crate::store::{Focus, Frame, Store};
 use crate::time::Span;
-use lines::{Digits, Lines};
+use cell::Digits;
+use lines::Lines;
 
 mod by_sample;
+mod cell;
 mod lines;
 
 /// Rows that are worked out at once.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Select, Sender, bounded};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 
@@ -204,6 +204,13 @@ impl Monitor {
         let _ = self.collector.send(message(reply));
         answer.recv().expect("the collector runs for as long as its monitor")
     }
+}
+
+/// `Receiver::recv_deadline` spins and yields before it sleeps, which would cost the game more than most polls do.
+fn sleep_on<T>(receiver: &Receiver<T>, deadline: Instant) -> Result<T, RecvTimeoutError> {
+    let mut select = Select::new();
+    select.recv(receiver);
+    Ok(select.select_deadline(deadline).map_err(|_| RecvTimeoutError::Timeout)?.recv(receiver)?)
 }
 
 fn thread_cpu_seconds() -> f64 {

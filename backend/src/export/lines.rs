@@ -3,28 +3,17 @@
 use std::io::{self, Write};
 
 use super::Column;
+use super::cell::{Cell, Digits};
 use crate::event::Gap;
 use crate::time::Span;
 
 const BUFFER_BYTES: usize = 1 << 18;
-/// From here on, seven digits no longer reach the decimal point.
-const LARGE: f64 = 1e7;
-const RESULT_DECIMALS: usize = 7;
-
-#[derive(Clone, Copy)]
-pub enum Digits {
-    /// Counts keep every digit, so that they add up.
-    All,
-    /// The seven that a reading is stored with.
-    OfReading,
-    /// Seven decimals, for what a formula gives.
-    OfResult,
-}
 
 pub struct Lines<'a> {
     output: &'a mut dyn Write,
     buffer: Vec<u8>,
     columns: &'a [Column],
+    cells: Vec<Cell>,
     has_gaps: bool,
     coming_gaps: &'a [Gap],
     current_gaps: Vec<&'a Gap>,
@@ -38,6 +27,7 @@ impl<'a> Lines<'a> {
             output,
             buffer: Vec::new(),
             columns,
+            cells: vec![Cell::MISSING; columns.len()],
             has_gaps,
             coming_gaps: gaps,
             current_gaps: Vec::new(),
@@ -64,38 +54,19 @@ impl<'a> Lines<'a> {
     }
 
     pub fn number(&mut self, number: f64, digits: Digits) {
-        let whole = number as i64;
-        match digits {
-            _ if whole as f64 == number => self.integer(whole),
-            _ if !number.is_finite() => self.buffer.push(b','),
-            Digits::OfResult if (0.1..LARGE).contains(&number) => self.decimals(number),
-            Digits::OfReading | Digits::OfResult if number.abs() < LARGE => match number as f32 {
-                rounded if rounded.fract() == 0.0 => self.integer(rounded as i64),
-                rounded => self.text(zmij::Buffer::new().format_finite(rounded)),
-            },
-            Digits::OfReading => self.number(number.round(), Digits::All),
-            Digits::All | Digits::OfResult => self.text(zmij::Buffer::new().format_finite(number)),
-        }
-    }
-
-    /// `number` is at least 0.1, so it has a digit for every decimal.
-    fn decimals(&mut self, number: f64) {
-        let mut digits = itoa::Buffer::new();
-        let digits = digits.format((number * 10f64.powi(RESULT_DECIMALS as i32) + 0.5) as u64);
-        let (whole, decimals) = digits.split_at(digits.len() - RESULT_DECIMALS);
-        self.buffer.extend_from_slice(if whole.is_empty() { b"0" } else { whole.as_bytes() });
-        let decimals = decimals.trim_end_matches('0');
-        self.buffer.extend((!decimals.is_empty()).then_some(b'.'));
-        self.text(decimals);
+        let mut cell = Cell::MISSING;
+        cell.set(number, digits);
+        cell.append_to(&mut self.buffer);
     }
 
     /// Adds the counters' cells and the reasons for any that are missing. Rows must come in order of their start.
     pub fn end_row(&mut self, span: Span, values: &[Option<Vec<f64>>], row: usize) -> io::Result<()> {
         let mut has_value = false;
-        for (column, values) in self.columns.iter().zip(values) {
+        for ((column, values), cell) in self.columns.iter().zip(values).zip(&mut self.cells) {
             let value = values.as_ref().filter(|_| has_value || !column.is_note).map_or(f64::NAN, |values| values[row]);
             has_value = if column.is_note { has_value } else { !value.is_nan() };
-            self.number(value, column.digits);
+            cell.set(value, column.digits);
+            cell.append_to(&mut self.buffer);
         }
         if self.has_gaps {
             self.reasons(span);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
-use super::{Shared, thread_cpu_seconds};
+use super::{Shared, sleep_on, thread_cpu_seconds};
 use crate::event::{Event, Setup};
 use crate::files::FileError;
 use crate::session::{Destination, Writer};
@@ -53,7 +53,7 @@ impl Collector {
         let (mut deadline, mut flushes) = (Instant::now() + FLUSH_PERIOD, 0);
         loop {
             // A reply that nobody waits for any more is of no use, so failures to send one are ignored.
-            match messages.recv_deadline(deadline) {
+            match sleep_on(messages, deadline) {
                 Ok(Message::Events(events)) => self.collect(&events),
                 Ok(Message::Record(destination, reply)) => drop(reply.send(self.record(&destination))),
                 Ok(Message::Stop(reply)) => drop(reply.send(self.stop())),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TrySendError};
 
 use super::collector::Message;
-use super::{Shared, Sink, thread_cpu_seconds};
+use super::{Shared, Sink, sleep_on, thread_cpu_seconds};
 use crate::counter::{Catalogue, Counter, Pick};
 use crate::event::{Reason, Subject, TableId};
 use crate::sources::{Problem, Reader, Request, Source};
@@ -72,7 +72,7 @@ impl Sampler {
     pub fn run(mut self, commands: &Receiver<Command>) {
         self.step(Self::reconsider);
         loop {
-            match commands.recv_deadline(self.deadline) {
+            match sleep_on(commands, self.deadline) {
                 Ok(Command::Reconsider) => self.step(Self::reconsider),
                 Ok(Command::CatchUp(_done)) => self.step(Self::poll),
                 Err(RecvTimeoutError::Timeout) if self.reader.is_some() => self.step(Self::poll_on_time),

@@ -1,33 +1,31 @@
 //! Turns reports, whose counters run freely and wrap, into the differences between neighbours.
 
-use multiversion::multiversion;
+use super::layout::{BUSIEST_LANE, IDLE_LANE, LANES, Layout, word};
 
-use super::layout::{BUSIEST_LANE, IDLE_LANE, LANES, Layout, REPORT_LANES, word};
+mod arithmetic;
 
 const NO_CONTEXT: u32 = u32::MAX;
 const SWITCH_BIT: u32 = 1 << 22;
-/// Where bits 32 to 39 of the A counters lie, one byte each, and the lanes that they belong to.
-const HIGH_BYTES: usize = 160;
-const WIDE_LANES: std::ops::Range<usize> = 4..36;
-const NARROW_LANES: usize = 64;
 
 #[derive(Clone)]
 pub struct Decoder {
     layout: Layout,
-    version: u32,
-    masks: [u64; REPORT_LANES],
+    /// The flag of a report that has a context.
+    valid_bit: u32,
     /// The context at the first report of the next call. Newer GPUs tell that they are idle only when they switch.
-    context: Option<u32>,
+    context: u32,
+}
+
+/// A stretch with one context. The time from a report to the next belongs to the context of the first.
+struct Run {
+    context: u32,
+    rows: usize,
+    ticks: u64,
 }
 
 impl Decoder {
     pub fn new(layout: Layout, version: u32) -> Self {
-        Self {
-            layout,
-            version,
-            masks: std::array::from_fn(|lane| u64::MAX >> (64 - layout.width(lane))),
-            context: None,
-        }
+        Self { layout, valid_bit: if version < 900 { 1 << 25 } else { 1 << 16 }, context: 0 }
     }
 
     pub fn report_bytes(&self) -> usize {
@@ -36,35 +34,28 @@ impl Decoder {
 
     /// What came before a loss says nothing of what follows it.
     pub fn forget(&mut self) {
-        self.context = None;
+        self.context = 0;
     }
 
     /// The total of each lane from the first report to the last. All must have the layout's size.
     pub fn totals(&mut self, reports: &[&[u8]]) -> [u64; LANES] {
-        let mut totals = [0; LANES];
-        match self.layout {
-            Layout::Pec64 => add_up::<REPORT_LANES>(reports, &self.masks, &mut totals),
-            _ => add_up::<NARROW_LANES>(reports, &self.masks, &mut totals),
-        }
-        let (runs, busiest) = self.context_runs(reports);
+        let mut runs = Vec::new();
+        let mut totals = arithmetic::totals(self.layout, reports, |tile| self.extend_runs(&mut runs, tile));
         let ticks_of = |wanted| runs.iter().filter(|run| Some(run.context) == wanted).map(|run| run.ticks).sum();
-        (totals[IDLE_LANE], totals[BUSIEST_LANE]) = (ticks_of(Some(NO_CONTEXT)), ticks_of(busiest));
+        (totals[IDLE_LANE], totals[BUSIEST_LANE]) = (ticks_of(Some(NO_CONTEXT)), ticks_of(busiest(&runs)));
         totals
     }
 
     /// A column for each of `lanes`, of which the first must be the time, and a row for each report but the first.
     pub fn deltas(&mut self, reports: &[&[u8]], lanes: &[usize]) -> Vec<Vec<f64>> {
-        let (runs, busiest) = self.context_runs(reports);
-        let mut columns = match self.layout {
-            Layout::Pec64 => transposed::<REPORT_LANES>(reports, &self.masks, lanes),
-            _ => transposed::<NARROW_LANES>(reports, &self.masks, lanes),
-        };
-        for (index, wanted) in lanes
-            .iter()
-            .map(|lane| [(IDLE_LANE, Some(NO_CONTEXT)), (BUSIEST_LANE, busiest)].into_iter().find(|own| own.0 == *lane))
-            .enumerate()
-        {
-            let Some((_, wanted)) = wanted else { continue };
+        let (mut columns, mut runs) = (arithmetic::columns(self.layout, reports, lanes), Vec::new());
+        self.extend_runs(&mut runs, reports);
+        for (index, lane) in lanes.iter().enumerate() {
+            let wanted = match *lane {
+                IDLE_LANE => Some(NO_CONTEXT),
+                BUSIEST_LANE => busiest(&runs),
+                _ => continue,
+            };
             let is_wanted = runs.iter().flat_map(|run| std::iter::repeat_n(Some(run.context) == wanted, run.rows));
             columns[index] = columns[0]
                 .iter()
@@ -75,106 +66,41 @@ impl Decoder {
         columns
     }
 
-    /// The stretches with one context, and the context that these reports have most time of. The time from a report
-    /// to the next belongs to the context of the first.
-    fn context_runs(&mut self, reports: &[&[u8]]) -> (Vec<Run>, Option<u32>) {
-        let Some(offset) = self.layout.context_offset() else { return (Vec::new(), None) };
-        let valid_bit = if self.version < 900 { 1 << 25 } else { 1 << 16 };
-        let mut runs: Vec<Run> = Vec::new();
+    #[inline(always)]
+    fn extend_runs(&mut self, runs: &mut Vec<Run>, reports: &[&[u8]]) {
+        let Some(offset) = self.layout.context_offset() else { return };
+        let mut run = runs.pop().unwrap_or(Run { context: self.context, rows: 0, ticks: 0 });
         for pair in reports.windows(2) {
             let (flags, id) = (word(pair[0], 0), word(pair[0], offset));
             let is_telling = self.layout == Layout::A32u40 || flags & SWITCH_BIT != 0;
-            let is_idle = if is_telling { flags & valid_bit == 0 } else { self.context == Some(NO_CONTEXT) };
-            let context = *self.context.insert(if is_idle { NO_CONTEXT } else { id });
-            let ticks = u64::from(self.layout.time_of(pair[1]).wrapping_sub(self.layout.time_of(pair[0])));
-            match runs.last_mut().filter(|run| run.context == context) {
-                Some(run) => (run.rows, run.ticks) = (run.rows + 1, run.ticks + ticks),
-                None => runs.push(Run { context, rows: 1, ticks }),
+            let is_idle = if is_telling { flags & self.valid_bit == 0 } else { run.context == NO_CONTEXT };
+            let context = if is_idle { NO_CONTEXT } else { id };
+            if context != run.context {
+                runs.extend(
+                    Some(std::mem::replace(&mut run, Run { context, rows: 0, ticks: 0 })).filter(Run::has_rows),
+                );
             }
+            run.rows += 1;
+            run.ticks += u64::from(self.layout.time_of(pair[1]).wrapping_sub(self.layout.time_of(pair[0])));
         }
-        let mut by_context: Vec<_> =
-            runs.iter().filter(|run| run.context != NO_CONTEXT).map(|run| (run.context, run.ticks)).collect();
-        by_context.sort_unstable();
-        let busiest =
-            by_context.chunk_by(|a, b| a.0 == b.0).max_by_key(|runs| runs.iter().map(|run| run.1).sum::<u64>());
-        (runs, busiest.map(|runs| runs[0].0))
+        self.context = run.context;
+        runs.extend(Some(run).filter(Run::has_rows));
     }
 }
 
-struct Run {
-    context: u32,
-    rows: usize,
-    ticks: u64,
-}
-
-/// Every lane at full width. A high byte that is not one is harmless: the lane's mask drops it from the difference.
-#[inline(always)]
-fn widened<const COUNT: usize>(report: &[u8]) -> [u64; COUNT] {
-    let mut lanes = [0; COUNT];
-    if COUNT == REPORT_LANES {
-        lanes
-            .iter_mut()
-            .zip(&report.as_chunks().0[..COUNT])
-            .for_each(|(lane, bytes)| *lane = u64::from_le_bytes(*bytes));
-    } else if let Some(report) = report.first_chunk::<256>() {
-        for (lane, bytes) in lanes.iter_mut().zip(report.as_chunks().0) {
-            *lane = u32::from_le_bytes(*bytes).into();
-        }
-        for (lane, byte) in lanes[WIDE_LANES].iter_mut().zip(&report[HIGH_BYTES..]) {
-            *lane |= u64::from(*byte) << 32;
-        }
-    } else {
-        lanes.iter_mut().zip(report.as_chunks().0).for_each(|(lane, bytes)| *lane = u32::from_le_bytes(*bytes).into());
-    }
-    lanes
-}
-
-#[inline(always)]
-fn each_delta<const COUNT: usize>(reports: &[&[u8]], masks: &[u64; REPORT_LANES], mut each: impl FnMut(&[u64; COUNT])) {
-    let Some((first, rest)) = reports.split_first() else { return };
-    let mut before = widened::<COUNT>(first);
-    for report in rest {
-        let now = widened::<COUNT>(report);
-        let mut delta = [0; COUNT];
-        for lane in 0..COUNT {
-            delta[lane] = now[lane].wrapping_sub(before[lane]) & masks[lane];
-        }
-        each(&delta);
-        before = now;
+impl Run {
+    fn has_rows(&self) -> bool {
+        self.rows > 0
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2"))]
-fn add_up<const COUNT: usize>(reports: &[&[u8]], masks: &[u64; REPORT_LANES], totals: &mut [u64; LANES]) {
-    let mut sums = [0u64; COUNT];
-    each_delta::<COUNT>(reports, masks, |delta| {
-        for lane in 0..COUNT {
-            sums[lane] = sums[lane].wrapping_add(delta[lane]);
-        }
-    });
-    totals[..COUNT].copy_from_slice(&sums);
-}
-
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2"))]
-fn transposed<const COUNT: usize>(reports: &[&[u8]], masks: &[u64; REPORT_LANES], lanes: &[usize]) -> Vec<Vec<f64>> {
-    /// Rows that are turned at once, so that each column is written a whole cache line at a time.
-    const TILE: usize = 16;
-    let mut columns: Vec<Vec<f64>> = lanes.iter().map(|_| Vec::with_capacity(reports.len() + TILE)).collect();
-    let mut tile = [[0.0; COUNT]; TILE];
-    for first in (0..reports.len().saturating_sub(1)).step_by(TILE) {
-        let mut rows = 0;
-        each_delta::<COUNT>(&reports[first..reports.len().min(first + TILE + 1)], masks, |delta| {
-            for lane in 0..COUNT {
-                tile[rows][lane] = delta[lane] as f64;
-            }
-            rows += 1;
-        });
-        for (column, &lane) in columns.iter_mut().zip(lanes).filter(|(_, lane)| **lane < COUNT) {
-            column.extend_from_slice(&std::array::from_fn::<_, TILE, _>(|row| tile[row][lane]));
-            column.truncate(first + rows);
-        }
-    }
-    columns
+/// The context that has most of the time.
+fn busiest(runs: &[Run]) -> Option<u32> {
+    let mut by_context: Vec<_> =
+        runs.iter().filter(|run| run.context != NO_CONTEXT).map(|run| (run.context, run.ticks)).collect();
+    by_context.sort_unstable();
+    let contexts = by_context.chunk_by(|a, b| a.0 == b.0);
+    contexts.max_by_key(|runs| runs.iter().map(|run| run.1).sum::<u64>()).map(|runs| runs[0].0)
 }
 
 #[cfg(test)]

@@ -79,6 +79,7 @@ impl Layout {
     }
 }
 
+#[inline]
 pub fn word(bytes: &[u8], offset: usize) -> u32 {
-    u32::from_le_bytes([bytes[offset], bytes[offset + 1], bytes[offset + 2], bytes[offset + 3]])
+    u32::from_le_bytes(bytes[offset..offset + 4].try_into().expect("a word has four bytes"))
 }

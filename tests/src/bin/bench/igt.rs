@@ -29,7 +29,7 @@ struct Set {
 
 #[repr(C)]
 struct Counter {
-    set_names_and_availability: [Pointer; 6],
+    set_names_and_availability: [Pointer; 4],
     /// 0 is a 64-bit integer.
     storage: c_int,
     type_and_unit: [c_int; 2],

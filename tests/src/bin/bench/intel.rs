@@ -11,7 +11,7 @@ use frameglass_tests::intel_gpu::{Chip, write_recording};
 use frameglass_tests::player::Player;
 
 use crate::igt::Igt;
-use crate::{load_percent, quietly, race};
+use crate::{quietly, race, thread_loads};
 
 const PIECE_REPORTS: usize = 512;
 
@@ -93,12 +93,18 @@ pub fn run(metrics: &Path) -> anyhow::Result<()> {
         race(7, [ours, &mut || _ = black_box(igt.sum_of_counters())]),
     );
 
-    let line =
-        "simulated-intel i915 sklgt2 -- sh -c 'echo $$ >pid; exec frameglass --root root record -o live --rate 1500'";
-    let _recorder = player.start(line).recording();
-    println!(
-        "record, RenderBasic at 1,465 Hz on the simulated kernel: {:.2} % of a core",
-        load_percent(player.read("pid").trim())
-    );
+    // The hardware's periods are powers of two. The default is the one below 1 kHz, and the other is above.
+    let counters: String = counters.iter().map(|derived| format!(" --counter {}", derived.counter.id)).collect();
+    for (rate, option) in [(732, ""), (1465, "--rate 1465")] {
+        let record = format!("frameglass --root root record --force -o live {option}{counters}");
+        let _recorder =
+            player.start(&format!("simulated-intel i915 sklgt2 -- sh -c 'echo $$ >pid; exec {record}'")).recording();
+        let loads = thread_loads(player.read("pid").trim());
+        println!(
+            "record, all counters at {rate} Hz on the simulated kernel: {:.2} % of a core",
+            loads.values().sum::<f64>()
+        );
+        loads.iter().for_each(|(thread, load)| println!("  {thread}: {load:.2} %"));
+    }
     Ok(())
 }

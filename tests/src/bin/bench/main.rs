@@ -1,6 +1,7 @@
 //! Measures Frameglass beside its peers, in one run. Build the workspace with `--release` first.
 
-use std::time::Instant;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
 use frameglass_tests::median;
@@ -59,16 +60,22 @@ fn quietly<'a>(player: &'a Player, line: &'a str) -> impl FnMut() + 'a {
 
 /// The share of one core that a process uses over ten seconds, once it has settled.
 fn load_percent(pid: &str) -> f64 {
-    let cpu_ns = || -> f64 {
-        let threads = std::fs::read_dir(format!("/proc/{pid}/task")).expect("the process runs").flatten();
-        threads
-            .filter_map(|thread| {
-                std::fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()
-            })
-            .sum()
+    thread_loads(pid).values().sum()
+}
+
+/// The same for each of its threads, by name.
+fn thread_loads(pid: &str) -> BTreeMap<String, f64> {
+    let mut cpu_ns = BTreeMap::<String, f64>::new();
+    let mut add = |sign: f64| {
+        for thread in std::fs::read_dir(format!("/proc/{pid}/task")).expect("the process runs").flatten() {
+            let read = |file| std::fs::read_to_string(thread.path().join(file)).expect("the thread runs");
+            let used_ns = read("schedstat").split(' ').next().and_then(|ns| ns.parse::<f64>().ok());
+            *cpu_ns.entry(read("comm").trim().to_owned()).or_default() += sign * used_ns.expect("a number comes first");
+        }
     };
-    std::thread::sleep(std::time::Duration::from_secs(2));
-    let before_ns = cpu_ns();
-    let seconds = seconds_of(|| std::thread::sleep(std::time::Duration::from_secs(10)));
-    (cpu_ns() - before_ns) / 1e7 / seconds
+    std::thread::sleep(Duration::from_secs(2));
+    add(-1.0);
+    let seconds = seconds_of(|| std::thread::sleep(Duration::from_secs(10)));
+    add(1.0);
+    cpu_ns.into_iter().map(|(name, ns)| (name, ns / 1e7 / seconds)).collect()
 }
