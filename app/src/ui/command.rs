@@ -74,7 +74,8 @@ impl Command {
             let is_letter = |event: &egui::Event| matches!(event, egui::Event::Key { key: Key::W | Key::A | Key::S | Key::D, modifiers, .. } if modifiers.is_none());
             ui.input_mut(|input| input.events.retain(|event| !is_letter(event)));
         }
-        let usable = KEYS.iter().filter(|(_, shortcut, _)| !is_typing || shortcut.modifiers.any());
+        let keeps_bare_keys = is_typing || egui::Popup::is_any_open(ui.ctx());
+        let usable = KEYS.iter().filter(|(_, shortcut, _)| !keeps_bare_keys || shortcut.modifiers.any());
         let pressed = usable.filter(|(_, shortcut, _)| ui.input_mut(|input| input.consume_shortcut(shortcut)));
         pressed.map(|key| key.0).chain(starts_search.then_some(Self::Search)).collect()
     }

@@ -92,7 +92,6 @@ impl Field {
                 .set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(self.text.chars().count()))));
             state.store(ui.ctx(), id);
             ui.memory_mut(|memory| memory.request_focus(id));
-            self.is_new = false;
         }
         let field = ui.add(
             TextEdit::singleline(&mut self.text)
@@ -101,6 +100,8 @@ impl Field {
                 .desired_width(f32::INFINITY)
                 .margin(egui::Margin::symmetric(8, 4)),
         );
+        // The click that opened the dialog takes the focus away again.
+        self.is_new &= !ui.memory(|memory| memory.has_focus(id));
         let is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
         if is_entered {
             field.request_focus();

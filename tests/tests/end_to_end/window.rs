@@ -41,6 +41,10 @@ fn record(player: &Player, window: &Window<'_>, is_enough: impl Fn(&serde_json::
 
 pub fn export(player: &Player, window: &Window<'_>) -> Table {
     window.press("ctrl+e");
+    finish_export(player, window)
+}
+
+fn finish_export(player: &Player, window: &Window<'_>) -> Table {
     window.wait_for_title("Export");
     window.type_text("~/table.csv");
     window.press("Return");
@@ -81,6 +85,17 @@ fn a_player_picks_saves_records_exports_and_finds_the_preset_again() {
     window.press("Return");
     window.wait_for_title("As recorded");
     window.screenshot("recording");
+}
+
+#[test]
+fn a_dialog_that_a_click_opens_takes_what_is_typed() {
+    let mut player = Player::default();
+    let _screen = Screen::new(&mut player);
+    let window = Window::open(&player, "demo");
+    window.wait_for_title("Demo replay");
+    let export_button = (1195, 14);
+    window.click(export_button.0, export_button.1);
+    assert!(finish_export(&player, &window).row_count() > 0);
 }
 
 #[test]
