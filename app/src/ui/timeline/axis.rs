@@ -133,8 +133,22 @@ impl SoftLimit {
             let prefix = step.powf(highest.log(step).floor());
             let decade = prefix * 10f64.powf((highest / prefix).log10().floor());
             let round = [1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0].map(|digit| digit * decade);
-            self.0 = round.into_iter().find(|top| *top >= highest).unwrap_or(highest);
+            let top = round.into_iter().find(|top| *top >= highest).unwrap_or(highest);
+            // 1,000 MiB would be labelled as a fraction of a GiB.
+            self.0 = if top >= 1000.0 * prefix { step * prefix } else { top };
         }
         self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_top_of_an_axis_has_a_round_label() {
+        let label = |highest: f64, unit| format::mark(SoftLimit::default().covering(highest, unit), unit);
+        assert_eq!([700.0, 850.0, 1010.0].map(|mib| label(mib * 1_048_576.0, "bytes")), ["800 MiB", "1 GiB", "1 GiB"]);
+        assert_eq!(label(850.0, "MHz"), "1 GHz");
     }
 }
