@@ -14,7 +14,7 @@ use browser::Browser;
 use command::Command;
 use dialogs::Dialog;
 use jobs::Jobs;
-use page::{Data, Page};
+use page::Page;
 use toasts::Toasts;
 
 mod actions;
@@ -192,10 +192,7 @@ impl eframe::App for App {
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
         self.jobs.wait_for_all();
-        if let Some(Err(error)) = self.pages.iter().find_map(|page| match &page.data {
-            Data::Live(monitor) => monitor.stop_recording(),
-            Data::File(_) => None,
-        }) {
+        if let Some(Err(error)) = self.monitor().and_then(|monitor| monitor.stop_recording()) {
             crate::cli::tell(format_args!("error: {error}"));
         }
     }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// The longest preset or settings file.
-const LONGEST_RON_BYTES: u64 = 1 << 20;
+const LONGEST_RON_MIB: u64 = 1;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -88,15 +88,18 @@ pub(crate) fn ron_options() -> ron::Options {
     ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME)
 }
 
-pub(crate) fn load_ron<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
+/// The text of `source`, which is the file at `path` or what that unpacks to.
+pub(crate) fn read_text(path: &Path, source: impl Read, most_mib: u64) -> Result<String, FileError> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(LONGEST_RON_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(FileError::io("read", path))?;
-    if bytes.len() as u64 > LONGEST_RON_BYTES {
-        return Err(FileError::refused(path, "is larger than the limit of 1 MiB"));
+    source.take((most_mib << 20) + 1).read_to_end(&mut bytes).map_err(FileError::io("read", path))?;
+    if bytes.len() as u64 > most_mib << 20 {
+        return Err(FileError::refused(path, format!("is larger than the limit of {most_mib} MiB")));
     }
-    parse_ron(path, &encoding_rs::UTF_8.decode(&bytes).0)
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+pub(crate) fn load_ron<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
+    parse_ron(path, &read_text(path, File::open(path).map_err(FileError::io("read", path))?, LONGEST_RON_MIB)?)
 }
 
 pub(crate) fn parse_ron<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, FileError> {
@@ -114,11 +117,25 @@ pub(crate) fn save_ron(path: &Path, value: &impl Serialize) -> Result<(), FileEr
     save(path, format!("{text}\n").as_bytes())
 }
 
-/// The files of a folder that have an extension, in any letter case. A missing folder has none.
+/// What a folder holds. A missing folder holds nothing.
+pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The files of a folder that have an extension, in any letter case.
 pub(crate) fn with_extension(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut paths: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))).collect();
+    let mut paths: Vec<_> = entries(folder)
+        .filter(|path| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension)))
+        .collect();
     paths.sort();
     paths
+}
+
+/// Removes those of these files and folders that exist, and returns them.
+pub(crate) fn remove(paths: impl IntoIterator<Item = PathBuf>) -> Result<Vec<PathBuf>, FileError> {
+    let remove = |path: PathBuf| {
+        let result = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        result.map_err(FileError::io("remove", &path)).map(|()| path)
+    };
+    paths.into_iter().filter(|path| path.symlink_metadata().is_ok()).map(remove).collect()
 }

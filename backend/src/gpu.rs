@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::counter::search;
+use crate::files::entries;
 use crate::sources::{intel_oa, nvml};
 
 mod names;
@@ -87,10 +88,6 @@ impl Gpu {
     pub fn name_of(vendor: u16, device: u16) -> String {
         names::built_in(vendor, device)
     }
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Connectors are named after their card, as in `card1-DP-1`.

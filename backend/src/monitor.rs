@@ -26,7 +26,7 @@ use sampler::{Command, Sampler};
 
 mod collector;
 mod sampler;
-pub(crate) mod sink;
+mod sink;
 #[cfg(test)]
 mod tests;
 

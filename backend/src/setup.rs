@@ -74,14 +74,6 @@ impl Staging {
     }
 }
 
-/// Returns those that existed.
-pub fn remove_folders(folders: impl IntoIterator<Item = PathBuf>) -> Result<Vec<PathBuf>, FileError> {
-    let remove = |folder: PathBuf| {
-        fs::remove_dir_all(&folder).map_err(FileError::io("remove", &folder)).map(|()| folder.clone())
-    };
-    folders.into_iter().filter(|folder| folder.exists()).map(remove).collect()
-}
-
 impl Part {
     pub fn as_fix(&self, advice: &str) -> Fix {
         Fix {

@@ -5,6 +5,7 @@ pub mod player;
 pub mod screen;
 pub mod table;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -38,15 +39,16 @@ pub fn programs() -> PathBuf {
     if folder.ends_with("deps") { folder.with_file_name("") } else { folder }
 }
 
+/// Unlike `eprintln`, this is not captured by the test runner.
+pub fn skip(why: &str) {
+    let _ = writeln!(std::io::stderr(), "skipped: {why}");
+}
+
 /// Reference data that is kept beside the repository. A test that needs it reports itself as skipped without it.
 pub fn shared(name: &str) -> Option<PathBuf> {
     let path = repository().with_file_name("shared").join(name);
     if !path.exists() {
-        // Unlike `eprintln`, this is not captured by the test runner.
-        let _ = std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("skipped: there is no {}\n", path.display()).as_bytes(),
-        );
+        skip(&format!("there is no {}", path.display()));
     }
     path.exists().then_some(path)
 }

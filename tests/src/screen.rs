@@ -19,6 +19,12 @@ impl Screen {
     }
 }
 
+pub fn player_with_screen() -> (Player, Screen) {
+    let mut player = Player::default();
+    let screen = Screen::new(&mut player);
+    (player, screen)
+}
+
 pub struct Window<'a> {
     player: &'a Player,
     program: Running,

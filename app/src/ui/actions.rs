@@ -65,8 +65,12 @@ impl App {
         Presets::new(&self.machine.folders).for_gpu(self.pages[self.shown].data.store().setup.gpu.as_ref())
     }
 
+    fn live_page(&self) -> Option<&Page> {
+        self.pages.iter().find(|page| page.data.monitor().is_some())
+    }
+
     pub(super) fn monitor(&self) -> Option<&Arc<Monitor>> {
-        self.pages.iter().find_map(|page| page.data.monitor())
+        self.live_page()?.data.monitor()
     }
 
     /// Takes the place of the page that shows the same thing, if there is one.
@@ -150,7 +154,7 @@ impl App {
 
     /// Makes the live view's preset the one that the next launch starts with.
     pub(super) fn remember_preset(&mut self) {
-        let Some(live) = self.pages.iter().find(|page| page.data.monitor().is_some()) else { return };
+        let Some(live) = self.live_page() else { return };
         let name = live.preset.as_ref().map(|(entry, _)| entry.name.clone());
         if let Err(error) = Settings::change(&self.machine.folders, |settings| settings.preset = name) {
             self.toasts.error(error);
@@ -158,14 +162,14 @@ impl App {
     }
 
     pub(super) fn toggle_recording(&mut self) {
-        let live = self.pages.iter().find(|page| page.data.monitor().is_some());
-        let Some((live, monitor)) = live.zip(self.monitor().cloned()).filter(|_| !self.is_switching_recording) else {
+        let stream = self.live_page().map(|live| live.stream);
+        let Some((stream, monitor)) = stream.zip(self.monitor().cloned()).filter(|_| !self.is_switching_recording)
+        else {
             return;
         };
         self.is_switching_recording = true;
         if monitor.recording() == RecordingState::Idle {
-            let game =
-                monitor.store().focus(live.stream).stream.and_then(|table| Some(table.spec.stream()?.name.clone()));
+            let game = monitor.store().focus(stream).stream.and_then(|table| Some(table.spec.stream()?.name.clone()));
             let destination = session::new_name(&self.machine.folders, game.as_deref());
             self.jobs.start(
                 "Starting to record",

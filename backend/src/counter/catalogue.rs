@@ -96,6 +96,11 @@ pub struct Series {
 }
 
 impl Series {
+    /// A raw counter as it is stored.
+    pub fn raw(id: &str) -> Self {
+        Self { choices: vec![Formula::value_of(id)], unit: Unit::default(), is_share: false }
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &str> {
         self.choices.iter().flat_map(Formula::inputs)
     }

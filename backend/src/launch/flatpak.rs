@@ -9,7 +9,7 @@ use frameglass_wire::attach;
 
 use super::unpack::{self, Layer};
 use super::{ANTI_CHEAT_CAUTION, Hooks, Probe, USUAL_DATA_FOLDERS, layer, never_attach};
-use crate::files::{FileError, Folders};
+use crate::files::{self, FileError, Folders};
 use crate::setup::{Order, Part, SetupError};
 
 pub const PART: Part = Part {
@@ -68,5 +68,5 @@ fn install(order: &Order<'_>) -> Result<String, SetupError> {
 }
 
 fn remove(_: &Folders) -> Result<Vec<PathBuf>, FileError> {
-    unpack::remove([folder()])
+    files::remove([folder()])
 }

@@ -6,7 +6,7 @@ use frameglass_wire::attach;
 
 use super::unpack::{self, Layer};
 use super::{ANTI_CHEAT_CAUTION, Probe, never_attach};
-use crate::files::{FileError, Folders};
+use crate::files::{self, FileError, Folders};
 use crate::setup::{Order, Part, SetupError};
 
 pub const PART: Part = Part {
@@ -52,5 +52,5 @@ fn install(order: &Order<'_>) -> Result<String, SetupError> {
 }
 
 fn remove(folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
-    unpack::remove(unpack::manifest_paths(data_home(folders)).into_iter().chain([folder(folders)]))
+    files::remove(unpack::manifest_paths(data_home(folders)).into_iter().chain([folder(folders)]))
 }

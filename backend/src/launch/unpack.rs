@@ -102,12 +102,3 @@ impl Probe {
 fn library_path(folder: &Path, index: usize) -> PathBuf {
     folder.join(PLATFORMS[index].1[0]).join(LIBRARY_NAME)
 }
-
-/// Removes those of these files and folders that exist, and returns them.
-pub fn remove(paths: impl IntoIterator<Item = PathBuf>) -> Result<Vec<PathBuf>, FileError> {
-    let remove = |path: PathBuf| {
-        let result = if path.is_dir() { std::fs::remove_dir_all(&path) } else { std::fs::remove_file(&path) };
-        result.map_err(FileError::io("remove", &path)).map(|()| path)
-    };
-    paths.into_iter().filter(|path| path.symlink_metadata().is_ok()).map(remove).collect()
-}

@@ -1,7 +1,7 @@
 //! The rows of a frame stream, read as frames.
 
 use super::{Focus, Table};
-use crate::counter::{Formula, Series, Unit};
+use crate::counter::Series;
 use crate::time::{SECOND, Span};
 
 /// More time than this without a present is a pause, such as a loading screen, and not a slow frame.
@@ -95,8 +95,7 @@ pub struct GpuTimeDoubt {
 impl Focus<'_> {
     /// A raw counter over a span, combined as its kind says.
     pub fn raw_value(self, id: &str, span: Span) -> Option<f64> {
-        let series = Series { choices: vec![Formula::value_of(id)], unit: Unit::default(), is_share: false };
-        Some(self.over(vec![span]).values(&series)[0]).filter(|value| !value.is_nan())
+        Some(self.over(vec![span]).values(&Series::raw(id))[0]).filter(|value| !value.is_nan())
     }
 
     /// Holds the probe's GPU times against the load that the GPU or its driver reports. A driver that took a time stamp
@@ -116,7 +115,7 @@ impl Focus<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::counter::{Counter, Kind, example};
+    use crate::counter::{Counter, Kind, Unit, example};
     use crate::event::{Stream, Subject};
     use crate::monitor::Sink;
     use crate::sources::frames::{columns_with_gpu_times, row_with_gpu_times};

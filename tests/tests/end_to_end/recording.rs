@@ -1,17 +1,11 @@
 //! `run` and `record` with Vulkan games.
 
 use frameglass_tests::player::{Player, Running};
-use frameglass_tests::screen::{Screen, Window};
+use frameglass_tests::screen::{Window, player_with_screen};
 use frameglass_tests::{median, wait_until};
 use rustix::process::Signal;
 
 const ENDLESS_GAME: &str = "test-game --frames 1000000 --sleep-ms 4";
-
-fn player() -> (Player, Screen) {
-    let mut player = Player::default();
-    let screen = Screen::new(&mut player);
-    (player, screen)
-}
 
 /// Checks that a recording's frames are exactly the presents in a log, and returns the median error in milliseconds.
 #[track_caller]
@@ -42,7 +36,7 @@ fn record_until_frames(player: &Player, line: &str, file: &str) -> Running {
 
 #[test]
 fn every_frame_is_recorded_with_its_time_and_cpu_time() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     player
         .run("frameglass record -o game -- test-game --frames 200 --spin-ms 4 --sleep-ms 4 --log presents")
         .succeeded();
@@ -60,7 +54,7 @@ fn every_frame_is_recorded_with_its_time_and_cpu_time() {
 
 #[test]
 fn two_recordings_beside_a_window_each_hold_their_own_game() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let window = Window::open(&player, "");
     let recorders = ["a", "b"].map(|name| {
         player
@@ -80,7 +74,7 @@ fn two_recordings_beside_a_window_each_hold_their_own_game() {
 
 #[test]
 fn monitors_come_and_go_while_a_game_runs() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let game = player.start(&format!("frameglass run -- {ENDLESS_GAME} --until stop --log presents"));
     wait_until("the game", || !player.read("presents").is_empty());
 
@@ -98,7 +92,7 @@ fn monitors_come_and_go_while_a_game_runs() {
 
 #[test]
 fn games_come_and_go_while_a_monitor_runs() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let recorder = player.start("frameglass record -o both").recording();
     for (frames, log) in [(30, "short"), (50, "long")] {
         player.run(&format!("frameglass run -- test-game --frames {frames} --log {log}")).succeeded();
@@ -110,7 +104,7 @@ fn games_come_and_go_while_a_monitor_runs() {
 
 #[test]
 fn a_game_that_crashes_leaves_a_whole_recording() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     player
         .run("frameglass record -o game -- test-game --frames 60 --log presents --crash")
         .failed_with(137, "Saved game");
@@ -120,7 +114,7 @@ fn a_game_that_crashes_leaves_a_whole_recording() {
 
 #[test]
 fn each_window_is_one_stream_across_new_swapchains_and_validation_is_silent() {
-    let (mut player, _screen) = player();
+    let (mut player, _screen) = player_with_screen();
     player.set("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
     let outcome =
         player.run("frameglass record -o game -- test-game --frames 60 --windows 2 --recreate-every 7").succeeded();
@@ -132,7 +126,7 @@ fn each_window_is_one_stream_across_new_swapchains_and_validation_is_silent() {
 
 #[test]
 fn a_launcher_that_exits_does_not_end_the_recording_of_its_game() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     player.write(
         "launcher",
         "test-game --frames 150 --sleep-ms 5 --log presents &\nuntil [ -s presents ]; do sleep 0.01; done",
@@ -143,7 +137,7 @@ fn a_launcher_that_exits_does_not_end_the_recording_of_its_game() {
 
 #[test]
 fn the_time_being_up_ends_the_recording_but_not_the_game() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let recorder = player.start(&format!("frameglass record -o game --duration 300ms -- {ENDLESS_GAME} --until stop"));
     wait_until("the end of the recording", || recorder.messages().contains("Waiting for the game"));
     assert_eq!(player.run("frameglass report game").succeeded().messages, "");

@@ -16,7 +16,7 @@ fn check(player: &Player, name: &str) -> serde_json::Value {
 
 #[test]
 fn either_hook_can_be_loaded_alone_and_proton_gets_the_layer_alone() {
-    let (mut player, _screen) = player();
+    let (mut player, _screen) = player_with_screen();
     for (hooks, vulkan, opengl) in [("vulkan", vec![100], vec![]), ("opengl", vec![], vec![100])] {
         assert_eq!(count_frames(&player, &format!("--hooks {hooks} -- test-game")), vulkan);
         assert_eq!(count_frames(&player, &format!("--hooks {hooks} -- test-gl-game")), opengl);
@@ -35,14 +35,14 @@ fn either_hook_can_be_loaded_alone_and_proton_gets_the_layer_alone() {
 
 #[test]
 fn a_data_folder_with_a_space_in_its_name_works() {
-    let (mut player, _screen) = player();
+    let (mut player, _screen) = player_with_screen();
     player.set("XDG_DATA_HOME", player.path("my data"));
     assert_eq!(count_frames(&player, "-- sh -c 'test-gl-game && test-game --frames 50'"), [100, 50]);
 }
 
 #[test]
 fn a_listed_program_is_left_alone_but_not_the_game_that_it_starts() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let games = "-- sh -c 'test-gl-game && test-game --frames 50'";
     assert_eq!(count_frames(&player, "-- bash -c 'exec -a steamwebhelper test-gl-game'"), [0; 0]);
     let list = ".config/frameglass/never-attach.txt";
@@ -63,7 +63,7 @@ fn a_listed_program_is_left_alone_but_not_the_game_that_it_starts() {
 
 #[test]
 fn flatpaks_launch_options_work_where_only_steams_folder_is_visible() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     player.run("frameglass setup flatpak").failed_with(1, "install the Flatpak of Steam");
     let steam = player.path(".var/app/com.valvesoftware.Steam");
     std::fs::create_dir_all(&steam).unwrap();
@@ -94,7 +94,7 @@ fn flatpaks_launch_options_work_where_only_steams_folder_is_visible() {
 
 #[test]
 fn a_game_in_its_own_namespaces_is_recorded_with_its_process() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let container = "bwrap --dev-bind / / --unshare-pid --unshare-ipc --proc /proc --tmpfs /dev/shm";
     if player.run(&format!("{container} true")).code != Some(0) {
         return skip("namespaces are not permitted here");
@@ -108,7 +108,7 @@ fn a_game_in_its_own_namespaces_is_recorded_with_its_process() {
 
 #[test]
 fn a_32_bit_game_is_recorded() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let has_probe = check(&player, "32-bit games");
     if has_probe["ok"] == false {
         assert!(has_probe["fix"]["command"].as_str().unwrap().contains("i686"));

@@ -1,22 +1,14 @@
 //! The probe in real programs, on Mesa's software drivers.
 
-use std::io::Write;
-
 use frameglass_tests::player::{Outcome, Player};
-use frameglass_tests::screen::Screen;
+use frameglass_tests::screen::player_with_screen;
 use frameglass_tests::table::Table;
-use frameglass_tests::{median, wait_until};
+use frameglass_tests::{median, skip, wait_until};
 
 mod launch;
 mod mishaps;
 mod opengl;
 mod vulkan;
-
-fn player() -> (Player, Screen) {
-    let mut player = Player::default();
-    let screen = Screen::new(&mut player);
-    (player, screen)
-}
 
 /// Records a game to its end. `arguments` come after those that name the file.
 #[track_caller]
@@ -56,9 +48,4 @@ fn wait_for_frames(player: &Player, count: usize) {
     let logged = || player.read("log").lines().count();
     let before = logged();
     wait_until("more frames", || logged() >= before + count);
-}
-
-/// Unlike `eprintln`, this is not captured by the test runner.
-fn skip(why: &str) {
-    let _ = writeln!(std::io::stderr(), "skipped: {why}");
 }

@@ -18,7 +18,7 @@ fn channel(player: &Player) -> String {
 #[test]
 fn a_game_outlives_a_killed_monitor_and_is_timed_by_the_next() {
     for (game, column) in GAMES.into_iter().zip(["gpu_busy_ms", "frame.gpu_span"]) {
-        let (player, _screen) = player();
+        let (player, _screen) = player_with_screen();
         let first = player.start("frameglass record -o first.frameglass --counter pipeline.vertices").recording();
         let game =
             player.start(&format!("frameglass run -- {game} --frames 100000 --sleep-ms 10 --log log --until stop"));
@@ -37,7 +37,7 @@ fn a_game_outlives_a_killed_monitor_and_is_timed_by_the_next() {
 
 #[test]
 fn a_stopped_monitor_does_not_hold_the_game_up_and_counts_what_it_lost() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let monitor = player.start("frameglass record -o game.frameglass --json").recording();
     monitor.signal(Signal::STOP);
     player.run(&format!("frameglass run -- test-gl-game --api headless --frames {}", ring::CAPACITY)).succeeded();
@@ -50,7 +50,7 @@ fn a_stopped_monitor_does_not_hold_the_game_up_and_counts_what_it_lost() {
 
 #[test]
 fn a_game_that_ends_in_mid_frame_loses_no_frame() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     assert_eq!(count_frames(&player, "--counter pipeline.vertices -- test-game --abandon"), [100]);
     assert_eq!(player.run("frameglass record -o crash.frameglass -- test-game --crash").code, Some(137));
     assert_eq!(frame_counts(&player, "crash.frameglass"), [100]);
@@ -58,13 +58,13 @@ fn a_game_that_ends_in_mid_frame_loses_no_frame() {
 
 #[test]
 fn a_forked_child_does_not_keep_the_recording_open() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     assert_eq!(count_frames(&player, "-- test-gl-game --fork 1"), [100]);
 }
 
 #[test]
 fn a_probe_of_another_version_is_named_and_harms_nothing() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let monitor = player.start("frameglass record -o game.frameglass --json").recording();
     player.run("frameglass run -- test-game").succeeded();
     let socket = net::socket(AddressFamily::UNIX, SocketType::SEQPACKET, None).unwrap();

@@ -2,7 +2,7 @@ use super::*;
 
 #[test]
 fn every_frame_and_compile_is_counted_on_every_route() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     for api in ["glx", "egl", "gles", "headless"] {
         for route in ["linked", "dlsym", "proc"] {
             let game = format!("test-gl-game --api {api} --route {route} --frames 30 --compile-every 12");
@@ -19,7 +19,7 @@ fn every_frame_and_compile_is_counted_on_every_route() {
 
 #[test]
 fn the_span_covers_the_work_of_a_gpu_bound_frame() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     for api in ["glx", "headless"] {
         let (table, _) = record(&player, &format!("-- test-gl-game --api {api} --frames 12 --load 8000"));
         let share = share_of_frame(&table, "frame.gpu_span");
@@ -30,7 +30,7 @@ fn the_span_covers_the_work_of_a_gpu_bound_frame() {
 
 #[test]
 fn no_error_is_added_or_swallowed_and_the_games_queries_come_first() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     for api in ["glx", "egl"] {
         let (table, outcome) =
             record(&player, &format!("--counter pipeline.vertices -- test-gl-game --api {api} --awkward 1"));
@@ -42,7 +42,7 @@ fn no_error_is_added_or_swallowed_and_the_games_queries_come_first() {
 
 #[test]
 fn an_old_context_without_time_stamps_still_has_frames() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let old = "env MESA_GL_VERSION_OVERRIDE=2.1 MESA_EXTENSION_OVERRIDE=-GL_ARB_timer_query";
     let (table, _) = record(&player, &format!("--counter pipeline.vertices -- {old} test-gl-game"));
     assert_eq!((table.row_count(), table.numbers("frame.gpu_span").len()), (100, 0));
@@ -50,7 +50,7 @@ fn an_old_context_without_time_stamps_still_has_frames() {
 
 #[test]
 fn windows_are_streams_and_a_reopened_one_continues_its_stream() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     for api in ["glx", "egl"] {
         let game = format!("--counter pipeline.vertices -- test-gl-game --api {api} --frames 40");
         assert_eq!(count_frames(&player, &format!("{game} --windows 2")), [40, 40]);
@@ -60,7 +60,7 @@ fn windows_are_streams_and_a_reopened_one_continues_its_stream() {
 
 #[test]
 fn a_zink_game_counts_once_with_either_hook_or_both() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let game = "env LIBGL_ALWAYS_SOFTWARE=1 MESA_LOADER_DRIVER_OVERRIDE=zink GALLIUM_DRIVER=zink test-gl-game";
     assert_eq!(count_frames(&player, &format!("-- {game}")), [100]);
     assert_eq!(count_frames(&player, &format!("--hooks opengl -- {game}")), [100]);
@@ -70,7 +70,7 @@ fn a_zink_game_counts_once_with_either_hook_or_both() {
 
 #[test]
 fn mangohud_and_the_probe_both_see_the_game_in_either_order() {
-    let (mut player, _screen) = player();
+    let (mut player, _screen) = player_with_screen();
     player.set("MANGOHUD_CONFIG", "no_display,autostart_log=1,log_interval=0,log_duration=1,output_folder=logs");
     let record = "frameglass record --force -o game.frameglass --";
     for game in ["test-gl-game --route linked", "test-gl-game --route dlsym", "test-gl-game --route proc", "test-game"]

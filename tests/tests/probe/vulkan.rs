@@ -10,7 +10,7 @@ fn assert_valid(outcome: &Outcome) {
 
 #[test]
 fn gpu_time_tells_a_gpu_bound_game_from_a_cpu_bound_or_capped_one() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     for submit in ["", "--submit2"] {
         let gpu_share = |behaviour| {
             let (table, _) = record(&player, &format!("-- test-game --frames 15 {submit} {behaviour}"));
@@ -24,7 +24,7 @@ fn gpu_time_tells_a_gpu_bound_game_from_a_cpu_bound_or_capped_one() {
 
 #[test]
 fn the_validation_layer_finds_nothing_wrong_with_what_the_probe_adds() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     for (game, frames) in [
         ("test-game --gpu-load 1 --recreate-every 30 --windows 2", vec![100, 50]),
         ("test-game --gpu-load 1 --submit2 --devices 2", vec![100, 100]),
@@ -41,7 +41,7 @@ fn the_validation_layer_finds_nothing_wrong_with_what_the_probe_adds() {
 
 #[test]
 fn a_stutter_comes_with_its_compiles_waits_submits_and_present_mode() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let (table, _) = record(&player, "-- test-game --frames 40 --compile-every 10 --hitch-every 25 --hitch-ms 200");
     assert_eq!(frames_with(&table, "frame.compiles"), [9, 19, 29, 39]);
     assert_eq!(frames_with(&table, "frame.compile_time"), [9, 19, 29, 39]);
@@ -55,7 +55,7 @@ fn a_stutter_comes_with_its_compiles_waits_submits_and_present_mode() {
 
 #[test]
 fn pipeline_statistics_are_exact_and_counted_only_when_picked() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     for submit in ["", "--submit2"] {
         let (table, _) = record(&player, &format!("--counter pipeline.vertices -- test-game --gpu-load 2 {submit}"));
         assert_eq!(table.numbers("pipeline.compute_shaders"), [128_000.0; 99]);
@@ -67,7 +67,7 @@ fn pipeline_statistics_are_exact_and_counted_only_when_picked() {
 
 #[test]
 fn a_game_with_its_own_statistics_is_left_to_them() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let (table, outcome) = record(&player, "--counter pipeline.vertices -- test-game --own-statistics");
     assert!(outcome.messages.contains("would disturb test-game"), "{}", outcome.messages);
     assert_eq!((table.numbers("pipeline.vertices").len(), table.numbers("gpu_busy_ms").len()), (0, 99));
@@ -75,7 +75,7 @@ fn a_game_with_its_own_statistics_is_left_to_them() {
 
 #[test]
 fn a_monitor_joins_a_running_game_through_the_installed_layer() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let installed = player.run("frameglass setup layer").succeeded();
     assert!(installed.messages.contains("anti-cheat"), "{}", installed.messages);
     let game = player.start("test-game --frames 100000 --sleep-ms 10 --log log --until stop");
@@ -101,7 +101,7 @@ fn a_monitor_joins_a_running_game_through_the_installed_layer() {
 
 #[test]
 fn a_proton_game_has_the_name_of_its_exe_and_no_cpu_time_of_dxvks_thread() {
-    let (player, _screen) = player();
+    let (player, _screen) = player_with_screen();
     let (table, _) = record(&player, r#"-- bash -c 'exec -a "Z:\Games\Some Game.exe" test-game --engine DXVK'"#);
     assert_eq!(player.report("game.frameglass")["streams"][0]["name"], "Some Game.exe");
     assert_eq!((table.numbers("cpu_ms").len(), table.numbers("gpu_busy_ms").len()), (0, 99));

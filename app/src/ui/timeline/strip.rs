@@ -3,7 +3,7 @@
 use eframe::egui::{
     self, Align, Align2, Color32, Layout, Mesh, Rangef, Rect, Sense, Stroke, StrokeKind, Ui, UiBuilder, pos2, vec2,
 };
-use frameglass_backend::counter::{Formula, Series, Unit};
+use frameglass_backend::counter::Series;
 use frameglass_backend::event::TableId;
 use frameglass_backend::store::{Focus, Frame, PAUSE_NS, frame_columns};
 use frameglass_backend::time::Span;
@@ -49,11 +49,7 @@ impl Bars {
             );
             self.pauses.extend(pauses_in(axis.span));
         } else {
-            let times = Series {
-                choices: vec![Formula::value_of(frame_columns::TIME)],
-                unit: Unit::default(),
-                is_share: false,
-            };
+            let times = Series::raw(frame_columns::TIME);
             let worst = focus.over_pixels(columns.clone()).points(&times).into_iter().map(|point| point.max);
             let worst: Vec<_> = columns.into_iter().zip(worst).collect();
             let holes = worst.chunk_by(|a, b| a.1.is_nan() == b.1.is_nan()).filter(|run| run[0].1.is_nan());

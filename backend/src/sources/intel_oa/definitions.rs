@@ -1,6 +1,5 @@
 //! Reads the metric sets in one of Mesa's `oa-*.xml` files.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use roxmltree::{Document, Node};
@@ -9,10 +8,10 @@ use super::device::{Device, Platform};
 use super::equation::number;
 use super::layout::Layout;
 use super::set::{Definition, Registers, Set, SetBuilder};
-use crate::files::{FileError, Folders};
+use crate::files::{self, FileError, Folders};
 
 /// The largest of Mesa's files has 14 MB.
-const LONGEST_FILE_BYTES: u64 = 64 << 20;
+pub(super) const LONGEST_FILE_MIB: u64 = 64;
 
 pub fn folder(folders: &Folders) -> PathBuf {
     folders.data.join("intel-metrics")
@@ -27,18 +26,10 @@ pub fn installed(folders: &Folders, platform: &Platform) -> Option<PathBuf> {
     Some(folder(folders).join(file_name(platform))).filter(|path| path.exists())
 }
 
-pub fn read_text(path: &Path, source: impl Read) -> Result<String, FileError> {
-    let mut bytes = Vec::new();
-    source.take(LONGEST_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(FileError::io("read", path))?;
-    if bytes.len() as u64 > LONGEST_FILE_BYTES {
-        return Err(FileError::refused(path, "is larger than the limit of 64 MiB"));
-    }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
-
 /// The sets for which `is_wanted` holds, given their symbols.
 pub fn load(path: &Path, device: &Device, is_wanted: impl FnMut(&str) -> bool) -> Result<Vec<Set>, FileError> {
-    parse(path, &read_text(path, std::fs::File::open(path).map_err(FileError::io("open", path))?)?, device, is_wanted)
+    let file = std::fs::File::open(path).map_err(FileError::io("open", path))?;
+    parse(path, &files::read_text(path, file, LONGEST_FILE_MIB)?, device, is_wanted)
 }
 
 pub fn parse(

@@ -1,7 +1,7 @@
 //! Installs Intel's metric definitions, which Mesa publishes, for this user.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use super::definitions;
@@ -23,13 +23,11 @@ fn install(order: &Order<'_>) -> Result<String, SetupError> {
     files::create_folder(&found.folder)?;
     let from = order.from.unwrap_or(Path::new(RELEASE_URL));
     match from.to_str().filter(|text| text.starts_with("https://") || text.starts_with("http://")) {
-        Some(url) => found.take_archive(Path::new(RELEASE_URL), download(url, order.folders)?)?,
+        Some(url) => found.take_archive(Path::new(RELEASE_URL), download(url)?.as_slice())?,
         None if from.is_dir() => {
-            let paths = [from.to_owned(), from.join(FOLDER_IN_MESA)]
-                .into_iter()
-                .flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
+            let paths =
+                [from.to_owned(), from.join(FOLDER_IN_MESA)].into_iter().flat_map(|folder| files::entries(&folder));
             paths
-                .map(|entry| entry.path())
                 .filter(|path| platform_of(path).is_some())
                 .try_for_each(|path| found.take_file(&path, open(&path)?))?;
         }
@@ -60,7 +58,7 @@ fn install(order: &Order<'_>) -> Result<String, SetupError> {
 }
 
 fn remove(folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
-    setup::remove_folders([definitions::folder(folders)])
+    files::remove([definitions::folder(folders)])
 }
 
 fn open(path: &Path) -> Result<File, FileError> {
@@ -68,7 +66,7 @@ fn open(path: &Path) -> Result<File, FileError> {
 }
 
 /// The pinned release, from wherever `url` has it.
-fn download(url: &str, folders: &Folders) -> Result<File, SetupError> {
+fn download(url: &str) -> Result<Vec<u8>, SetupError> {
     let attempt = || -> io::Result<_> {
         let config = ureq::Agent::config_builder().timeout_connect(Some(std::time::Duration::from_secs(30)));
         let agent = config.timeout_global(Some(std::time::Duration::from_secs(3600))).build().new_agent();
@@ -78,8 +76,7 @@ fn download(url: &str, folders: &Folders) -> Result<File, SetupError> {
         if setup::sha256(&bytes) != RELEASE_SHA256 {
             return Err(io::Error::other("it does not have the checksum of Mesa 26.1.6"));
         }
-        let mut file = tempfile::tempfile_in(&folders.data)?;
-        io::Write::write_all(&mut file, &bytes).and_then(|()| file.rewind()).map(|()| file)
+        Ok(bytes)
     };
     attempt().map_err(|error| {
         SetupError::Other(format!(
@@ -112,7 +109,7 @@ struct Found {
 }
 
 impl Found {
-    fn take_archive(&mut self, path: &Path, file: File) -> Result<(), FileError> {
+    fn take_archive(&mut self, path: &Path, file: impl Read) -> Result<(), FileError> {
         let unreadable = |error: io::Error| {
             let cause = crate::event::printable(&error.to_string());
             FileError::refused(
@@ -131,7 +128,7 @@ impl Found {
     /// Every equation is compiled first, so that what is installed is known to work.
     fn take_file(&mut self, path: &Path, file: impl Read) -> Result<(), FileError> {
         let Some(platform) = platform_of(path) else { return Ok(()) };
-        let text = definitions::read_text(path, unpacked(path, file))?;
+        let text = files::read_text(path, unpacked(path, file), definitions::LONGEST_FILE_MIB)?;
         let sets = definitions::parse(path, &text, &Device::fully_enabled(platform), |_| true)?;
         let target = self.folder.join(definitions::file_name(platform));
         if !target.exists() {

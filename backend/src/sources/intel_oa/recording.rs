@@ -88,6 +88,7 @@ struct Piece {
     decoder: Decoder,
     /// Counted from the file's first report.
     start_ticks: i64,
+    end_ticks: i64,
     rows: usize,
     totals: [u64; LANES],
 }
@@ -123,12 +124,10 @@ pub fn open(path: &Path, folders: &Folders, purpose: Purpose) -> Result<Recordin
     let rows = Arc::new(RowMaker { clock, lanes: set.lanes() });
     let mut last_end = None;
     for piece in scan.pieces {
-        let end_ticks =
-            piece.start_ticks + piece.totals[rows.lanes[0]].min(u64::from(u32::MAX) * piece.rows as u64) as i64;
         let start_ns = rows.clock.time_ns(piece.start_ticks).max(last_end.map_or(0, |(_, end_ns)| end_ns));
-        let span = Span::new(start_ns, rows.clock.time_ns(end_ticks).max(start_ns + piece.rows as i64));
+        let span = Span::new(start_ns, rows.clock.time_ns(piece.end_ticks).max(start_ns + piece.rows as i64));
         if let Some((_, end_ns)) =
-            last_end.replace((end_ticks, span.end_ns)).filter(|(ticks, _)| *ticks != piece.start_ticks)
+            last_end.replace((piece.end_ticks, span.end_ns)).filter(|(ticks, _)| *ticks != piece.start_ticks)
         {
             let detail = "The kernel's buffer overflowed while this was recorded".to_owned();
             store.apply(&Event::Gap(Gap {
@@ -352,12 +351,17 @@ impl<'a> Reader<'a> {
                 scan.first_timestamp = if last.is_none() { timestamp } else { scan.first_timestamp };
                 let (before, totals) = (decoder.clone(), decoder.totals(&reports));
                 let rows = reports.len() - 1;
-                last = Some((
-                    layout.time_of(final_report),
-                    start_ticks + totals[layout.time_lane()].min(u64::from(u32::MAX) * rows as u64) as i64,
-                ));
+                let end_ticks = start_ticks + totals[layout.time_lane()].min(u64::from(u32::MAX) * rows as u64) as i64;
+                last = Some((layout.time_of(final_report), end_ticks));
                 let extent = Extent { offset: offset + extent.start as u64, length: extent.len() };
-                scan.pieces.extend((rows > 0).then_some(Piece { extent, decoder: before, start_ticks, rows, totals }));
+                scan.pieces.extend((rows > 0).then_some(Piece {
+                    extent,
+                    decoder: before,
+                    start_ticks,
+                    end_ticks,
+                    rows,
+                    totals,
+                }));
             }
             if has_loss {
                 decoder.forget();

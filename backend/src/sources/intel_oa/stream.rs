@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::decoder::Decoder;
 use super::device::Device;
-use super::kernel::{Node, Stamp};
+use super::kernel::{Node, OVERFLOWED, Stamp};
 use super::layout::Layout;
 use super::sets::Sets;
 use crate::event::{TableId, TableSpec};
@@ -164,12 +164,7 @@ impl Timeline {
             .filter(|_| (end_ns - expected_ns).abs() < length_ns / 10 + MILLISECOND)
             .unwrap_or(end_ns - length_ns);
         if let Some(lost_from_ns) = continues.filter(|end_ns| *end_ns < start_ns) {
-            sink.lose(
-                turn.table,
-                Span::new(lost_from_ns, start_ns),
-                0,
-                "The kernel's buffer overflowed; a lower rate avoids that",
-            );
+            sink.lose(turn.table, Span::new(lost_from_ns, start_ns), 0, OVERFLOWED);
         }
         (self.end_ns, self.ignores_before) = (Some(end_ns), None);
 

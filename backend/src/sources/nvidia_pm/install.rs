@@ -110,7 +110,7 @@ fn install(&Order { folders, from, .. }: &Order<'_>) -> Result<String, SetupErro
 }
 
 fn remove(folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
-    setup::remove_folders(WHEELS.iter().map(|wheel| wheel.folder(folders)))
+    files::remove(WHEELS.iter().map(|wheel| wheel.folder(folders)))
 }
 
 /// pip knows the user's index, mirror and proxy. It only fetches the file: nothing in a wheel is run.

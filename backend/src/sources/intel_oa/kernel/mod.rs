@@ -21,6 +21,7 @@ mod xe;
 
 /// The kernel's own "not supported", which leaks out of i915.
 const ENOTSUPP: i32 = 524;
+pub const OVERFLOWED: &str = "The kernel's buffer overflowed; a lower rate avoids that";
 
 /// The two clocks at one moment.
 #[derive(Clone, Copy)]
@@ -120,7 +121,7 @@ impl Node {
                 &format!("sudo sysctl {paranoia}=0"),
             )),
             Some(Errno::BUSY) => Problem::new(Reason::Busy, "Another program holds the GPU's counter unit; Frameglass takes it when it is free"),
-            Some(Errno::OVERFLOW) => Problem::new(Reason::Lost, "The kernel's buffer overflowed; a lower rate avoids that"),
+            Some(Errno::OVERFLOW) => Problem::new(Reason::Lost, OVERFLOWED),
             Some(errno) if errno == Errno::NODEV || errno.raw_os_error() == ENOTSUPP => no_unit(),
             _ => Problem::failed(format!("Cannot {action}: {error}")),
         }
