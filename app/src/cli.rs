@@ -73,7 +73,7 @@ enum Command {
     /// Write a recording as a table
     Export(export::Export),
     /// Say what works here, what does not, and how to fix it
-    Doctor,
+    Doctor(machine::Doctor),
     /// Install an optional part for this user
     Setup(setup::Setup),
 }
@@ -91,7 +91,7 @@ impl Arguments {
             Some(Command::Plan(plan)) => plan.execute(common),
             Some(Command::Report(report)) => report.execute(common),
             Some(Command::Export(export)) => export.execute(common),
-            Some(Command::Doctor) => machine::doctor(common),
+            Some(Command::Doctor(doctor)) => return doctor.execute(common),
             Some(Command::Setup(setup)) => setup.execute(),
         }
         .map(|()| ExitCode::SUCCESS)

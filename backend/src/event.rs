@@ -44,10 +44,19 @@ pub enum Subject {
     Stream(Stream),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stream {
     pub name: String,
     pub pid: u32,
+    /// Only some frames were logged, so it supports no claim about any one frame.
+    #[serde(default)]
+    pub sampled: bool,
+}
+
+impl Stream {
+    pub fn new(name: impl Into<String>, pid: u32) -> Self {
+        Self { name: name.into(), pid, ..Self::default() }
+    }
 }
 
 /// A counter that one table works out from its own columns. Another table may work the same counter out differently,

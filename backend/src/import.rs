@@ -17,7 +17,7 @@ pub fn open(path: &Path, folders: &Folders, purpose: Purpose) -> Result<Recordin
     if intel_oa::recording::is_recording(path) {
         intel_oa::recording::open(path, folders, purpose)
     } else {
-        Recording::open(path)
+        crate::pc_samples::open(path).unwrap_or_else(|| Recording::open(path))
     }
 }
 

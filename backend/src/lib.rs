@@ -10,6 +10,7 @@ pub mod gpu;
 pub mod import;
 pub mod launch;
 pub mod monitor;
+pub mod pc_samples;
 pub mod presets;
 pub mod report;
 pub mod session;

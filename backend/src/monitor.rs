@@ -113,7 +113,7 @@ impl Monitor {
             store: RwLock::new(Store::new(Setup {
                 recorded_at: Some(jiff::Timestamp::now().as_second()),
                 gpu,
-                tracks: Vec::new(),
+                ..Setup::default()
             })),
             offers: Mutex::new(vec![None; sources.len()]),
             catalogue: Mutex::new(Arc::new(Catalogue::new(Vec::new()))),

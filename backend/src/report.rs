@@ -108,7 +108,7 @@ impl StreamReport {
     fn new(table: &Table) -> Option<Self> {
         let stream = table.spec.stream()?;
         let (stats, stutters) = (FrameStats::new(table.frames(Span::ALL)), stutters(table.frames(Span::ALL)));
-        Some(Self { name: stream.name.clone(), pid: stream.pid, stats, sampled: false, stutters })
+        Some(Self { name: stream.name.clone(), pid: stream.pid, stats, sampled: stream.sampled, stutters })
     }
 }
 

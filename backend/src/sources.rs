@@ -7,6 +7,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::Serialize;
 
+pub use chips::{catalogue_of_chip, gpu_of_chip};
+
 use crate::counter::{Catalogue, Counter, Offer};
 use crate::event::Reason;
 use crate::files::Folders;
@@ -14,11 +16,13 @@ use crate::gpu::Gpu;
 use crate::monitor::Sink;
 use crate::setup::Part;
 
+mod chips;
 pub mod frames;
 pub mod game;
 pub mod intel_oa;
 pub mod nvidia_pm;
 pub mod nvml;
+pub mod perf_monitor;
 mod proc_file;
 pub mod system;
 #[cfg(test)]
@@ -31,6 +35,7 @@ type Constructor = fn(&Context) -> Option<Box<dyn Source>>;
 const SENSORS: &[Constructor] = &[nvml::source];
 const ALL: &[&[Constructor]] = &[
     &[frames::source, frames::statistics::source, nvidia_pm::source, intel_oa::source],
+    perf_monitor::SOURCES,
     SENSORS,
     &[system::source, game::source],
 ];
@@ -57,23 +62,6 @@ pub fn catalogue(context: &Context) -> (Catalogue, Vec<Problem>) {
         problems.extend(source.notice());
     }
     (Catalogue::new(offers), problems)
-}
-
-/// The counters that this machine would have with another GPU, and what the user should know of them.
-pub fn catalogue_of_chip(context: &Context, chip: &str) -> Result<(Catalogue, Option<Problem>), Problem> {
-    let (gpu, notice) = match intel_oa::offer_of_chip(&context.folders, chip).transpose()? {
-        Some((offer, notice)) => (vec![offer], notice),
-        None => (vec![nvidia_pm::offer_of_chip(&context.folders, chip)?, Offer::cheap(nvml::counters())], None),
-    };
-    let others =
-        all(&Context { gpu: None, ..context.clone() }).into_iter().filter_map(|mut source| source.offer().ok());
-    Ok((Catalogue::new(gpu.into_iter().chain(others).map(Arc::new).collect()), notice))
-}
-
-/// A GPU of the same maker as a chip, for choosing presets.
-pub fn gpu_of_chip(chip: &str) -> Gpu {
-    let is_intel = intel_oa::chip_names().any(|name| name.eq_ignore_ascii_case(chip));
-    Gpu { driver: if is_intel { intel_oa::DRIVERS[0] } else { nvml::DRIVER }.to_owned(), ..Gpu::default() }
 }
 
 /// What a source needs to know of the machine.

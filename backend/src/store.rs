@@ -33,6 +33,8 @@ pub struct UnknownStream {
 #[derive(Clone, Default)]
 pub struct Store {
     pub setup: Setup,
+    /// Only a file of rocprofv3 has them.
+    pub pc_samples: Option<Arc<crate::pc_samples::PcSamples>>,
     tables: Vec<Table>,
     gaps: Vec<Gap>,
     revision: u64,

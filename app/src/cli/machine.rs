@@ -41,7 +41,16 @@ fn device_lines((number, device): (usize, &Device)) -> Vec<String> {
     lines
 }
 
-pub fn doctor(common: &Common) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Doctor {}
+
+impl Doctor {
+    pub fn execute(self, common: &Common) -> Result<std::process::ExitCode> {
+        doctor(common).map(|()| std::process::ExitCode::SUCCESS)
+    }
+}
+
+fn doctor(common: &Common) -> Result<()> {
     let checks = doctor::examine(&common.machine()?.0, crate::PROBE)?;
     let line = |check: &Check| {
         format!(

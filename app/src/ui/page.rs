@@ -225,7 +225,7 @@ mod tests {
     fn the_game_is_followed_past_its_launcher_and_through_a_loading_screen() {
         let (mut sink, mut store) = (Sink::default(), Store::default());
         let [launcher, game, launchers_popup] =
-            [1, 2, 1].map(|pid| sink.open_table(Subject::Stream(Stream { name: String::new(), pid }), &[]));
+            [1, 2, 1].map(|pid| sink.open_table(Subject::Stream(Stream::new("", pid)), &[]));
         let mut followed = None;
         let mut follow = |second: i64, presenting: &[TableId]| {
             presenting.iter().for_each(|table| sink.push(*table, Span::new(second * SECOND - 1, second * SECOND), []));

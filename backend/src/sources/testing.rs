@@ -44,7 +44,7 @@ impl Bench {
         let mut source = make(&context).unwrap();
         let mut counters = source.offer().unwrap().counters;
         self.sink = Sink::new(&counters);
-        self.sink.open_table(Subject::Stream(Stream { name: "game".into(), pid: GAME_PID }), &[]);
+        self.sink.open_table(Subject::Stream(Stream::new("game", GAME_PID)), &[]);
         counters.retain(|counter| counter.is_raw());
         let request = Request { counters, period: Duration::from_secs(1), ..Request::default() };
         self.reader = Some(source.open(&request, self.now_ns, &mut self.sink).unwrap());

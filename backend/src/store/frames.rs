@@ -123,8 +123,7 @@ mod tests {
 
     fn cross_check(seconds: i64, device_percent: f64) -> Result<(), GpuTimeDoubt> {
         let (mut sink, mut store, whole) = (Sink::default(), Store::default(), Span::new(0, seconds * SECOND));
-        let frames =
-            sink.open_table(Subject::Stream(Stream { name: "game".into(), pid: 1 }), &columns_with_gpu_times());
+        let frames = sink.open_table(Subject::Stream(Stream::new("game", 1)), &columns_with_gpu_times());
         for span in whole.steps(0, SECOND / 50) {
             let gpu = Span::new(span.start_ns, span.start_ns + span.length_ns() * 9 / 10);
             sink.push(frames, span, row_with_gpu_times(span, false, Some(gpu)));

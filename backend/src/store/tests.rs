@@ -46,7 +46,7 @@ fn store_of(samples: &[(i64, i64, f64, f64)], batch: usize) -> Store {
 
 /// Frames as (present, GPU interval), the first starting at 0.
 fn add_frames(store: &mut Store, presents: &[(i64, Option<Span>)]) {
-    let subject = Subject::Stream(Stream { name: "game".into(), pid: 1 });
+    let subject = Subject::Stream(Stream::new("game", 1));
     let spec = TableSpec::new(FRAMES, subject, frames::columns_with_gpu_times(), &[]);
     let (mut rows, mut start_ns) = (Rows::with_columns(spec.columns.len()), 0);
     for &(present_ns, gpu) in presents {

@@ -96,8 +96,7 @@ fn described(id: &str, known: &[Counter]) -> Result<Counter> {
 }
 
 fn add_frames(sink: &mut Sink, text: &str) -> Result<()> {
-    let table = sink
-        .open_table(Subject::Stream(Stream { name: "phases".to_owned(), pid: 0 }), &frames::columns_with_gpu_times());
+    let table = sink.open_table(Subject::Stream(Stream::new("phases", 0)), &frames::columns_with_gpu_times());
     let mut previous_ns = None;
     for row in rows(text)? {
         let (present_ns, gpu) = (

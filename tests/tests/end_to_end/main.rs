@@ -3,10 +3,12 @@
 mod bad_input;
 mod demo;
 mod discovery;
+mod files;
 mod intel_definitions;
 mod intel_live;
 mod intel_recordings;
 mod nvidia_chips;
 mod nvidia_live;
 mod recording;
+mod sensors;
 mod window;

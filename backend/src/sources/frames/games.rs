@@ -136,7 +136,7 @@ impl<Tables: Default> Games<Tables> {
                 Greeting::Game { name, frames } => {
                     self.has_stranger = false;
                     self.connected.push(Game {
-                        stream: Stream { name: printable(&name), pid: link.peer_pid() },
+                        stream: Stream::new(printable(&name), link.peer_pid()),
                         link,
                         ring: frames,
                         waiting: VecDeque::new(),

@@ -9,7 +9,9 @@ use frameglass_tests::player::Player;
 
 mod igt;
 mod intel;
+mod logs;
 mod nvidia;
+mod sensors;
 mod session;
 
 #[derive(Parser)]
@@ -21,6 +23,10 @@ enum Benchmark {
         /// A folder with Mesa's oa-sklgt2.xml, plain or compressed
         metrics: std::path::PathBuf,
     },
+    /// Other tools' logs and exports, beside pandas
+    Logs(logs::Arguments),
+    /// Sensors and processes beside a plain loop, and opening PC samples
+    Sensors(sensors::Arguments),
     /// Needs an NVIDIA GPU: checks live counts against a game's, and the cost against NVIDIA's plain sampling loop
     Nvidia {
         /// A folder with the built programs `phases` and `pm`
@@ -31,6 +37,8 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Session => session::run(),
+        Benchmark::Logs(arguments) => logs::run(arguments),
+        Benchmark::Sensors(arguments) => sensors::run(arguments),
         Benchmark::Intel { metrics } => intel::run(&metrics.canonicalize()?),
         Benchmark::Nvidia { baseline } => nvidia::run(&baseline.canonicalize()?),
     }

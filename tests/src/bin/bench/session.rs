@@ -19,8 +19,7 @@ fn write(path: &std::path::Path, counters: &[Counter], seconds: i64) -> anyhow::
     };
     let (mut sink, mut writer) = (Sink::default(), Writer::create(&Destination::New(path.to_owned()), &setup)?);
     let work = sink.open_table(Subject::GpuWork(String::new()), counters);
-    let stream = sink
-        .open_table(Subject::Stream(Stream { name: "made-up".to_owned(), pid: 0 }), &frames::columns_with_gpu_times());
+    let stream = sink.open_table(Subject::Stream(Stream::new("made-up", 0)), &frames::columns_with_gpu_times());
     let mut state = 1u64;
     let mut noise = move || {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);

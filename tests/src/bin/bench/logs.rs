@@ -1,0 +1,8 @@
+//! A benchmark.
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn run(_: Arguments) -> anyhow::Result<()> {
+    anyhow::bail!("not written yet")
+}

@@ -1,0 +1,1 @@
+//! Every GPU's sensors and processes.
