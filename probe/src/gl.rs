@@ -1,8 +1,8 @@
 //! The OpenGL hook: what the probe does in the GLX, EGL and GL calls that it stands in for.
 //!
 //! Each hook is called with arguments that are valid for the function of its name, and passes them on unchanged.
-//! The probe never calls `glGetError`, which would take an error from the game, and makes no EGL call after the game's,
-//! which would reset its error.
+//! The probe takes no error from the game: it calls `glGetError` only where `counters` puts the error back, and makes no
+//! EGL call after one of the game's that may have failed.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -18,6 +18,7 @@ use platform::Platform;
 use routes::hooks;
 
 mod context;
+pub mod counters;
 mod functions;
 mod linker;
 mod platform;
@@ -58,18 +59,18 @@ hooks! {
         |next| set_interval(|| Platform::Egl.current_target(), interval.max(0), next);
 
     export fn glXMakeCurrent(display: Handle, drawable: c_ulong, new: Handle) -> c_int =
-        |next| after(|| context::switch(Platform::Glx, new.addr()), next);
+        |next| make_current(Platform::Glx, new.addr(), next);
     export fn glXMakeContextCurrent(display: Handle, draw: c_ulong, read: c_ulong, new: Handle) -> c_int =
-        |next| after(|| context::switch(Platform::Glx, new.addr()), next);
+        |next| make_current(Platform::Glx, new.addr(), next);
     export fn eglMakeCurrent(display: Handle, draw: Handle, read: Handle, new: Handle) -> u32 =
-        |next| after(|| context::switch(Platform::Egl, new.addr()), next);
-    export fn eglReleaseThread() -> u32 = |next| after(|| context::switch(Platform::Egl, 0), next);
+        |next| make_current(Platform::Egl, new.addr(), next);
+    export fn eglReleaseThread() -> u32 = |next| make_current(Platform::Egl, 0, next);
     export fn glXDestroyContext(display: Handle, gone: Handle) -> () =
-        |next| after(|| context::forget(Platform::Glx, |handle, _| handle == gone.addr()), next);
+        |next| after(|| forget(Platform::Glx, |handle, _| handle == gone.addr()), next);
     export fn eglDestroyContext(display: Handle, gone: Handle) -> u32 =
-        |next| after(|| context::forget(Platform::Egl, |handle, _| handle == gone.addr()), next);
+        |next| after(|| forget(Platform::Egl, |handle, _| handle == gone.addr()), next);
     export fn eglTerminate(display: Handle) -> u32 =
-        |next| after(|| context::forget(Platform::Egl, |_, target| target.owner == display.addr()), next);
+        |next| after(|| forget(Platform::Egl, |_, target| target.owner == display.addr()), next);
     export fn eglDestroySurface(display: Handle, surface: Handle) -> u32 =
         |next| after(|| with_streams(|streams| streams.destroyed(target(display, surface.addr()))), next);
 
@@ -88,6 +89,11 @@ hooks! {
     private fn glBeginQueryARB(kind: u32, query: u32) -> () = |next| after(|| context::make_way(kind), next);
     export fn glBeginQueryIndexed(kind: u32, index: u32, query: u32) -> () =
         |next| after(|| context::make_way(kind), next);
+
+    private fn glGenPerfMonitorsAMD(count: i32, monitors: *mut u32) -> () = |next| make_monitor(next);
+    private fn glCreatePerfQueryINTEL(kind: u32, query: *mut u32) -> () = |next| make_monitor(next);
+    private fn glBeginPerfMonitorAMD(monitor: u32) -> () = |next| begin_monitor(next);
+    private fn glBeginPerfQueryINTEL(query: u32) -> () = |next| begin_monitor(next);
 }
 
 fn target(display: Handle, drawable: usize) -> Target {
@@ -112,6 +118,34 @@ fn outermost<T, Next: FnOnce() -> T>(next: Next, ours: impl FnOnce(Next) -> T) -
         is_inside.set(false);
         result
     })
+}
+
+fn make_current<T: Default + PartialEq>(platform: Platform, new: usize, next: impl FnOnce() -> T) -> T {
+    static FIRST: Once = Once::new();
+    counters::is_awake().then(|| counters::switch(new));
+    let result = after(|| context::switch(platform, new), next);
+    if new != 0 && result != T::default() && program::is_attached() {
+        FIRST.call_once(|| {
+            with_streams(|streams| streams.start());
+            counters::is_awake().then(|| counters::introduce(platform));
+        });
+    }
+    result
+}
+
+fn forget(platform: Platform, is_gone: impl Fn(usize, Target) -> bool) -> Option<()> {
+    counters::forget(platform, &is_gone);
+    context::forget(platform, is_gone)
+}
+
+fn make_monitor(next: impl FnOnce()) {
+    counters::make_way();
+    next();
+}
+
+/// This is the one call that the probe may hold back: with our monitor still running on another thread, it could crash.
+fn begin_monitor(next: impl FnOnce()) {
+    counters::wait_for_way().then(next);
 }
 
 fn look_up(name: *const c_char, next: impl FnOnce() -> Handle) -> Handle {
@@ -157,7 +191,8 @@ fn swap<T>(platform: Platform, target: Target, next: impl FnOnce() -> T) -> T {
             with_streams(|streams| streams.start());
         }
         let present_ns = now_ns();
-        if monitors::is_idle(present_ns) && !context::is_any_frame_open() {
+        let has_open_work = context::is_any_frame_open() || counters::is_awake();
+        if monitors::is_idle(present_ns) && !has_open_work {
             return next();
         }
         let send = |timing, counting| {
@@ -167,7 +202,7 @@ fn swap<T>(platform: Platform, target: Target, next: impl FnOnce() -> T) -> T {
             })?
         };
         // Until a monitor comes, the game's contexts are left alone.
-        let is_wanted = monitors::is_watched() || context::is_any_frame_open();
+        let is_wanted = monitors::is_watched() || has_open_work;
         let shared = contained(|| is_wanted.then(|| context::drawing_to(platform, target))?);
         let Some(mut context) = shared.as_deref().and_then(if_free) else {
             send(Timing::Skipped, Counting::Possible);
@@ -175,7 +210,9 @@ fn swap<T>(platform: Platform, target: Target, next: impl FnOnce() -> T) -> T {
         };
         let serial = send(context.timing(), context.counting());
         contained(|| context.end_frame(serial));
+        let is_counted = counters::is_awake() && counters::end_frame(platform, target, present_ns);
         let result = activity::PRESENT_NS.time(next);
+        is_counted.then(|| counters::begin_frame(present_ns));
         contained(|| serial.and_then(|_| context.begin_frame(present_ns)));
         result
     })

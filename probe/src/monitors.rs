@@ -6,6 +6,8 @@ use frameglass_wire::link::{self, Link};
 use frameglass_wire::ring;
 use rustix::net::SocketAddrUnix;
 
+use crate::gl::counters;
+
 const SEARCH_PERIOD_NS: i64 = 250_000_000;
 
 static IS_WATCHED: AtomicBool = AtomicBool::new(false);
@@ -28,11 +30,15 @@ pub fn want_statistics() -> bool {
     WANTS_STATISTICS.load(Relaxed)
 }
 
+fn addresses(channel: &str) -> Option<Vec<SocketAddrUnix>> {
+    (0..link::SEATS).map(|seat| link::address(channel, seat).ok()).collect()
+}
+
 struct Seats(Vec<(SocketAddrUnix, Option<Link>)>);
 
 impl Seats {
     fn new(channel: &str) -> Option<Self> {
-        (0..link::SEATS).map(|seat| Some((link::address(channel, seat).ok()?, None))).collect::<Option<_>>().map(Self)
+        Some(Self(addresses(channel)?.into_iter().map(|address| (address, None)).collect()))
     }
 
     /// Whether any is taken.
@@ -49,6 +55,7 @@ pub struct Monitors {
     pub ring: ring::Writer,
     for_frames: Seats,
     for_statistics: Seats,
+    for_counters: Vec<SocketAddrUnix>,
     /// Counts the times that a monitor came when there was none. Presents before that went unseen.
     pub visit: u32,
 }
@@ -61,6 +68,7 @@ impl Monitors {
             ring: ring::Writer::new().ok()?,
             for_frames: Seats::new(&channel)?,
             for_statistics: Seats::new(&link::statistics_channel(&channel))?,
+            for_counters: addresses(&link::counters_channel(&channel))?,
             visit: 0,
         })
     }
@@ -79,5 +87,8 @@ impl Monitors {
         let is_watched = self.for_frames.search(self.game_name, &self.ring);
         self.visit += u32::from(!IS_WATCHED.swap(is_watched, Relaxed) && is_watched);
         WANTS_STATISTICS.store(is_watched && self.for_statistics.search(self.game_name, &self.ring), Relaxed);
+        if is_watched || counters::is_awake() {
+            counters::search(|seat| Link::greet(&self.for_counters[seat], self.game_name, &self.ring));
+        }
     }
 }

@@ -62,6 +62,7 @@ pub fn with_streams<T>(change: impl FnOnce(&mut Streams) -> T) -> Option<T> {
 
 /// A child must not write into its parent's ring, nor keep its sockets open and so seem to be the game.
 extern "C" fn start_afresh_in_child() {
+    crate::gl::counters::start_afresh_in_child();
     match if_free(&STREAMS) {
         Some(mut streams) => *streams = NO_STREAMS,
         None => IS_LOCK_ORPHANED.store(true, Relaxed),

@@ -38,6 +38,8 @@ mod stamps;
 mod statistics;
 mod submit;
 
+pub use present::has_swapchain;
+
 /// What stands between the game and Vulkan.
 #[derive(Clone, Copy, PartialEq)]
 enum Engine {

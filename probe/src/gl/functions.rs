@@ -1,8 +1,7 @@
 //! The OpenGL that the probe uses. Only what the context's version and extensions promise is called, so that the game
 //! never finds an error that it did not cause.
 
-use std::ffi::{CStr, CString, c_char};
-use std::mem::transmute;
+use std::ffi::{CStr, c_char};
 
 use super::Handle;
 use super::platform::Platform;
@@ -25,27 +24,30 @@ const NUM_EXTENSIONS: u32 = 0x821D;
 const QUERY_COUNTER_BITS: u32 = 0x8864;
 
 macro_rules! functions {
-    ($($field:ident = $name:literal $(+ $suffix:ident)? ($($type:ty),*) $(-> $result:ty)?;)*) => {
-        pub struct Functions { $(pub $field: unsafe extern "C" fn($($type),*) $(-> $result)?,)* }
+    ($table:ident: $($field:ident = $name:literal $(+ $suffix:ident)? ($($type:ty),*) $(-> $result:ty)?;)*) => {
+        pub struct $table { $(pub $field: unsafe extern "C" fn($($type),*) $(-> $result)?,)* }
 
-        impl Functions {
+        impl $table {
             /// The queries of OpenGL ES are an extension, with a suffix on each name.
             fn load(platform: Platform, is_embedded: bool) -> Option<Self> {
                 let find = |name: &str, suffix: &str| {
-                    let name = CString::new([name, if is_embedded { suffix } else { "" }].concat()).ok()?;
+                    let name = std::ffi::CString::new([name, if is_embedded { suffix } else { "" }].concat()).ok()?;
                     Some(platform.function(&name)).filter(|function| !function.is_null())
                 };
                 Some(Self { $($field: {
                     let function = find($name, concat!("" $(, stringify!($suffix))?))?;
                     // SAFETY: the specification gives this name this type.
-                    unsafe { transmute::<Handle, unsafe extern "C" fn($($type),*) $(-> $result)?>(function) }
+                    unsafe { std::mem::transmute::<Handle, unsafe extern "C" fn($($type),*) $(-> $result)?>(function) }
                 },)* })
             }
         }
     };
 }
 
+pub(super) use functions;
+
 functions! {
+    Functions:
     get_string = "glGetString"(u32) -> *const c_char;
     get_indexed_string = "glGetStringi"(u32, u32) -> *const c_char;
     get_integer = "glGetIntegerv"(u32, *mut u32);
@@ -79,7 +81,16 @@ fn parse_version(text: &str) -> Option<(bool, (u32, u32))> {
     Some((numbers.is_some(), (parts.next()?.ok()?, parts.next()?.ok()?)))
 }
 
-impl Abilities {
+/// What a context says of itself. The strings are the driver's, and last as long as the context.
+pub struct Identity<'a> {
+    gl: Functions,
+    is_embedded: bool,
+    version: (u32, u32),
+    pub renderer: &'a str,
+    pub extensions: Vec<&'a str>,
+}
+
+impl Identity<'_> {
     /// # Safety
     /// A context of the platform is current.
     pub unsafe fn of_current_context(platform: Platform) -> Option<Self> {
@@ -95,6 +106,18 @@ impl Abilities {
                 (gl.get_integer)(NUM_EXTENSIONS, &mut count);
                 (0..count).filter_map(|index| text((gl.get_indexed_string)(EXTENSIONS, index))).collect()
             };
+            Some(Self { renderer: text((gl.get_string)(RENDERER))?, gl, is_embedded, version, extensions })
+        }
+    }
+}
+
+impl Abilities {
+    /// # Safety
+    /// A context of the platform is current.
+    pub unsafe fn of_current_context(platform: Platform) -> Option<Self> {
+        // SAFETY: the caller's promise, and the one call comes after the check for it.
+        unsafe {
+            let Identity { gl, is_embedded, version, renderer, extensions } = Identity::of_current_context(platform)?;
             let has = |since, extension| !is_embedded && (version >= since || extensions.contains(&extension));
             let has_stamps = (has((3, 3), "GL_ARB_timer_query") && has((3, 2), "GL_ARB_sync"))
                 || (is_embedded && version >= (3, 0) && extensions.contains(&"GL_EXT_disjoint_timer_query"));
@@ -106,7 +129,7 @@ impl Abilities {
                 stamp_bits,
                 has_query_buffers: has((4, 4), "GL_ARB_query_buffer_object"),
                 has_statistics: version >= (4, 3) && has((4, 6), "GL_ARB_pipeline_statistics_query"),
-                defers_stamps: text((gl.get_string)(RENDERER)).is_some_and(|name| name.starts_with("llvmpipe")),
+                defers_stamps: renderer.starts_with("llvmpipe"),
                 gl,
             })
         }

@@ -1,6 +1,6 @@
 //! The swapchain calls. A present ends a frame, and is when the GPU times of earlier frames are collected.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk::{self, Handle};
 use frameglass_wire::record::{Api, PresentMode, Record, Serial, Timing};
@@ -11,6 +11,12 @@ use super::ledger::Ledger;
 use super::loader::{self, array, dispatch_key};
 use crate::streams::{Facts, Target, with_streams};
 use crate::{activity, contained, if_free, monitors, now_ns};
+
+static HAS_SWAPCHAIN: AtomicBool = AtomicBool::new(false);
+
+pub fn has_swapchain() -> bool {
+    HAS_SWAPCHAIN.load(Relaxed)
+}
 
 pub fn hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     match name {
@@ -41,6 +47,7 @@ unsafe extern "system" fn create_swapchain(
         };
         let result = create(device, info, allocator, created);
         if result == vk::Result::SUCCESS {
+            HAS_SWAPCHAIN.store(true, Relaxed);
             let target = Target { owner, handle: (*created).as_raw() };
             with_streams(|streams| streams.created(target, (*info).surface.as_raw(), mode_of((*info).present_mode)));
         }

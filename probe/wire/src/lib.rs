@@ -4,9 +4,12 @@
 //! descriptor of its frame ring. After that the socket only tells each side that the other is still there.
 //!
 //! A monitor asks for a costly measurement by listening on a second channel: the probe takes it while anyone is there.
+//! On a third, the two talk about the OpenGL driver's counters.
 
 pub mod attach;
+pub mod counters;
 pub mod link;
+pub mod nouveau;
 pub mod record;
 pub mod ring;
 

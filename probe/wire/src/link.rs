@@ -5,7 +5,7 @@
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::io::Errno;
 use rustix::net::{
@@ -34,6 +34,11 @@ pub fn channel_from_environment() -> String {
 /// Where the monitors of `channel` listen that want pipeline statistics.
 pub fn statistics_channel(channel: &str) -> String {
     format!("{channel}/statistics")
+}
+
+/// Where the monitors of `channel` listen for the OpenGL driver's counters.
+pub fn counters_channel(channel: &str) -> String {
+    format!("{channel}/counters")
 }
 
 /// The name of a seat. It holds the user id, so that users do not take each other's seats.
@@ -66,6 +71,12 @@ impl Listener {
     /// The next waiting probe of this user.
     pub fn accept(&self) -> Option<Link> {
         std::iter::from_fn(|| net::accept_with(&self.0, FLAGS).ok()).find_map(Link::to_same_user)
+    }
+}
+
+impl AsFd for Listener {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }
 
@@ -142,10 +153,35 @@ impl Link {
     }
 
     pub fn is_open(&self) -> bool {
-        matches!(
-            net::recv(&self.socket, &mut [0; 1], RecvFlags::empty()),
-            Ok((1.., _)) | Err(Errno::AGAIN | Errno::INTR)
-        )
+        self.receive(&mut [0; 1]).is_ok()
+    }
+
+    /// The next message, cut to `room`. Fails once the other end has closed and all that it sent has been read.
+    pub fn receive<'a>(&self, room: &'a mut [u8]) -> io::Result<Option<&'a [u8]>> {
+        match net::recv(&self.socket, &mut *room, RecvFlags::empty()) {
+            Ok((0, _)) => Err(io::ErrorKind::UnexpectedEof.into()),
+            Ok((length, _)) => Ok(Some(&room[..length])),
+            // A peer that exits with a message unread raises this once, ahead of what it had sent.
+            Err(Errno::CONNRESET) => self.receive(room),
+            Err(Errno::AGAIN | Errno::INTR) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Returns whether there was room for the message.
+    pub fn send(&self, message: &[u8]) -> bool {
+        net::send(&self.socket, message, SendFlags::NOSIGNAL).is_ok()
+    }
+
+    /// Lets as many messages wait for the other end as the system allows, up to some thousands.
+    pub fn widen(&self) {
+        let _ = net::sockopt::set_socket_send_buffer_size(&self.socket, 1 << 20);
+    }
+}
+
+impl AsFd for Link {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
     }
 }
 

@@ -29,6 +29,8 @@ macro_rules! byte_enum {
     };
 }
 
+pub(crate) use byte_enum;
+
 byte_enum! {
     Api {
         #[default]
