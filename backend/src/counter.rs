@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use catalogue::{Catalogue, Hardware, Offer, Pick, Scale, Series, UnknownCounter};
+pub use catalogue::{Catalogue, Hardware, Offer, Pick, Scale, Series, Slots, UnknownCounter};
 pub use formula::Formula;
 
 mod catalogue;
@@ -88,6 +88,7 @@ impl Counter {
     /// Whether its value over an interval is a sum.
     pub fn is_count(&self) -> bool {
         matches!(self.kind, Kind::Count | Kind::Role { is_count: true, .. })
+            || matches!(self.kind, Kind::Formula(Formula::Binary(formula::Operator::Sum, ..)))
     }
 
     /// Whether it is a share of a whole, and so lies between 0 and 100.

@@ -8,6 +8,7 @@ use crate::counter::{Pick, search};
 use crate::files::{self, FileError, Folders};
 use crate::gpu::Gpu;
 use crate::monitor::Rate;
+use crate::sources::perf_monitor::Family;
 
 pub const DEFAULT: &str = "Overview";
 
@@ -32,6 +33,26 @@ const INTEL: &BuiltIn = &[
     ("Pixels", include_str!("../../presets/intel/pixels.ron")),
     CPU,
 ];
+
+/// Each fits the slots of every chip of its family in one pass.
+fn of_nouveau(family: Family) -> &'static BuiltIn {
+    macro_rules! presets {
+        ($($name:expr => $file:literal),*) => {
+            &[$(($name, include_str!(concat!("../../presets/nouveau/", $file, ".ron"))),)* CPU]
+        };
+    }
+    match family {
+        Family::Tesla => presets![DEFAULT => "tesla-overview", "Shaders" => "tesla-shaders"],
+        Family::Fermi => presets![
+            DEFAULT => "fermi-overview", "Shaders" => "fermi-shaders", "Occupancy" => "fermi-occupancy",
+            "Memory" => "fermi-memory"
+        ],
+        Family::Kepler => presets![DEFAULT => "overview", "Shaders" => "shaders", "Memory" => "kepler-memory"],
+        Family::Maxwell => presets![
+            DEFAULT => "overview", "Shaders" => "shaders", "Branches" => "maxwell-branches", "Memory" => "maxwell-memory"
+        ],
+    }
+}
 
 const EXTENSION: &str = "ron";
 const LONGEST_NAME: usize = 60;
@@ -114,6 +135,9 @@ impl Presets {
 
     /// With the built-in presets that suit a GPU.
     pub fn for_gpu(self, gpu: Option<&Gpu>) -> Self {
+        if let Some(family) = gpu.and_then(Family::of_gpu) {
+            return Self { built_in: of_nouveau(family), ..self };
+        }
         Self { built_in: if gpu.is_some_and(Gpu::has_intel_driver) { INTEL } else { USUAL }, ..self }
     }
 

@@ -3,39 +3,48 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use frameglass_backend::setup::{self, Order, Part};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use frameglass_backend::setup::{self, Order};
+use frameglass_backend::sources::perf_monitor::clock;
 
 use super::{folders, tell};
 
+/// This one is a setting, with nothing to install.
+const SHADER_CLOCK: &str = "shader-clock";
+
 #[derive(clap::Args)]
 pub struct Setup {
-    #[arg(value_parser = parts())]
-    part: &'static Part,
+    #[arg(value_parser = parts(), requires_if(SHADER_CLOCK, "clock"))]
+    part: String,
     /// Install from this file or folder instead of the network
     #[arg(long, value_name = "PATH")]
     from: Option<PathBuf>,
     /// Remove the part again
-    #[arg(long, conflicts_with = "from")]
+    #[arg(long, conflicts_with = "from", group = "clock")]
     remove: bool,
+    /// The clock for shader-clock
+    #[arg(long, value_parser = clock::parse, conflicts_with = "from", group = "clock")]
+    mhz: Option<u32>,
 }
 
-fn parts() -> impl TypedValueParser<Value = &'static Part> {
-    let names = PossibleValuesParser::new(setup::parts().map(|part| PossibleValue::new(part.name).help(part.about)));
-    names.try_map(|name| setup::named(&name).ok_or("there is no such part"))
+fn parts() -> PossibleValuesParser {
+    let clock = PossibleValue::new(SHADER_CLOCK).help("The shader clock of a Tesla GPU on nouveau, for its ceiling");
+    PossibleValuesParser::new(setup::parts().map(|part| PossibleValue::new(part.name).help(part.about)).chain([clock]))
 }
 
 impl Setup {
     pub fn execute(self) -> Result<()> {
+        let Some(part) = setup::named(&self.part) else {
+            clock::give(&folders()?, self.mhz)?;
+            tell(self.mhz.map_or("No shader clock is set".to_owned(), |mhz| format!("The shader clock is {mhz} MHz")));
+            return Ok(());
+        };
+        anyhow::ensure!(self.mhz.is_none(), "--mhz is only for {SHADER_CLOCK}");
         if !self.remove {
-            tell((self.part.install)(&Order {
-                folders: &folders()?,
-                probe: crate::PROBE,
-                from: self.from.as_deref(),
-            })?);
+            tell((part.install)(&Order { folders: &folders()?, probe: crate::PROBE, from: self.from.as_deref() })?);
             return Ok(());
         }
-        let removed = (self.part.remove)(&folders()?)?;
+        let removed = (part.remove)(&folders()?)?;
         if removed.is_empty() {
             tell("It was not installed");
         }

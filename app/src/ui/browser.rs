@@ -11,8 +11,10 @@ use lucide_icons::Icon;
 use super::fit::FitChecker;
 use super::theme;
 use rows::Status;
+use slots::SlotPanel;
 
 mod rows;
+mod slots;
 
 enum Row {
     Group { name: String, count: usize, is_open: bool },
@@ -36,6 +38,7 @@ pub struct Browser {
     /// Was asked for, and is added once it is known to fit.
     wanted: Option<String>,
     checker: FitChecker,
+    slots: SlotPanel,
 }
 
 impl Browser {
@@ -51,6 +54,7 @@ impl Browser {
             is_inspection_pinned: false,
             wanted: None,
             checker: FitChecker::new(ctx),
+            slots: SlotPanel::default(),
         }
     }
 
@@ -62,6 +66,7 @@ impl Browser {
         self.checker.update(catalogue, tracks);
         let moved_highlight = self.search_ui(ui, catalogue, is_live);
         ui.add_space(4.0);
+        self.slots.ui(ui, catalogue, tracks);
         let details =
             Panel::bottom("details").frame(Frame::new().inner_margin(egui::Margin { top: 8, ..Default::default() }));
         details.exact_size(theme::DETAILS_HEIGHT).show(ui, |ui| self.details_ui(ui, catalogue, tracks));
@@ -76,7 +81,7 @@ impl Browser {
         if let Some(id) = self.wanted.clone() {
             match self.status(catalogue.get(&id).as_deref(), tracks) {
                 Status::Checking => return,
-                Status::Free => tracks.push(Pick::plain(&id)),
+                Status::Free | Status::InTurns => tracks.push(Pick::plain(&id)),
                 Status::InsteadOf(_) => self.is_inspection_pinned = true,
                 _ => {}
             }
@@ -164,6 +169,7 @@ impl Browser {
             Some(reason) => Status::Unavailable(reason),
             None => match self.checker.fit(&counter.id) {
                 None => Status::Checking,
+                Some(Fit::Fits) if self.slots.needs_another_pass(&counter.id) => Status::InTurns,
                 Some(Fit::Fits) => Status::Free,
                 Some(Fit::InsteadOf(others)) => Status::InsteadOf(others),
                 Some(Fit::Never) => {
@@ -229,6 +235,9 @@ impl Browser {
                 Status::Free if needs_slots => {
                     drop(ui.colored_label(theme::SKY, "Can be counted together with your tracks"))
                 }
+                Status::InTurns => {
+                    drop(ui.colored_label(theme::ORANGE, "Does not fit beside your tracks: they would take turns"))
+                }
                 Status::Checking => drop(ui.label(theme::quiet("Checking whether it fits…"))),
                 Status::Unavailable(reason) => drop(ui.colored_label(theme::ORANGE, reason)),
                 Status::InsteadOf(others) => {
@@ -253,6 +262,8 @@ impl Browser {
                 Status::Free | Status::Picked => {}
             }
             ui.label(&counter.description);
+            let cost = catalogue.slots(&[Pick::plain(&counter.id)]).first().and_then(|pass| slots::cost_text(pass));
+            cost.map(|cost| ui.label(theme::quiet(format!("Takes {cost}"))));
             ui.add(egui::Label::new(theme::quiet(&counter.id).font(theme::SMALL)).selectable(true));
         });
     }

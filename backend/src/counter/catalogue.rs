@@ -20,7 +20,22 @@ pub trait Hardware: Send + Sync {
     fn fits(&self, ids: &[&str]) -> bool;
 
     /// A valid counter that is too rarely wanted to be listed.
-    fn unlisted(&self, id: &str) -> Option<Counter>;
+    fn unlisted(&self, _id: &str) -> Option<Counter> {
+        None
+    }
+
+    /// Whether it could list more counters, at a cost that the user should ask for.
+    fn can_list_more(&self) -> bool {
+        false
+    }
+
+    /// The source's offer grows some time after this.
+    fn list_more(&self) {}
+
+    /// Hardware in which each counter takes so many slots says what these take, in each of its domains.
+    fn slots(&self, _ids: &[&str]) -> Vec<Slots> {
+        Vec::new()
+    }
 
     /// Hardware with fixed sets of counters says which of `wanted` are in the set that has all of `required` and most
     /// of the rest.
@@ -30,8 +45,22 @@ pub trait Hardware: Send + Sync {
 
     /// Whether its source can go through several passes in turn.
     fn can_take_turns(&self) -> bool {
+        self.always_takes_turns()
+    }
+
+    /// Whether it does so unasked.
+    fn always_takes_turns(&self) -> bool {
         false
     }
+}
+
+/// One bank of counter registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Slots {
+    /// Empty if there is only one.
+    pub domain: &'static str,
+    pub used: u32,
+    pub count: u32,
 }
 
 /// The counters of one source.
@@ -177,9 +206,13 @@ impl Catalogue {
     /// The counter that `id` names in full although it is not listed, for a search to offer.
     pub fn unlisted(&self, id: &str) -> Option<Counter> {
         match self.get(id.trim())? {
-            Cow::Owned(counter) => Some(counter),
+            Cow::Owned(counter) => Some(counter).filter(|counter| counter.listing != Listing::Internal),
             Cow::Borrowed(_) => None,
         }
+    }
+
+    pub fn hardware(&self) -> impl Iterator<Item = &dyn Hardware> {
+        self.offers.iter().filter_map(|offer| offer.hardware.as_deref())
     }
 
     /// Like `get`, for an id that a person typed.
@@ -212,21 +245,39 @@ impl Catalogue {
 
     /// What a track plots. For a count per frame this is the count, which the caller evaluates over frames.
     pub fn plotted(&self, pick: &Pick) -> Option<Series> {
+        self.on_scale(pick, |native| Some(Formula::value_of(&native.id)))
+    }
+
+    /// The lines to draw behind a track: its maximum, which has no name, and then its guides. A guide is an internal
+    /// formula whose id is the counter's, `.guide.` and a word.
+    pub fn limits(&self, pick: &Pick) -> Vec<(String, Series)> {
+        let prefix = format!("{}.guide.", pick.id);
+        let guides = self.offers.iter().flat_map(|offer| &offer.counters).filter(|it| it.id.starts_with(&prefix));
+        let guides =
+            guides.map(|guide| (guide.name.clone(), self.on_scale(pick, |_| Some(Formula::value_of(&guide.id)))));
+        // A scale in percent ends at the maximum anyway.
+        let maximum = self.on_scale(pick, |native| native.max.clone()).filter(|series| !series.unit.is_percent());
+        [(String::new(), maximum)]
+            .into_iter()
+            .chain(guides)
+            .filter_map(|(name, series)| Some((name, series?)))
+            .collect()
+    }
+
+    /// An amount in the unit of the pick's counter, on the pick's scale.
+    fn on_scale(&self, pick: &Pick, amount: impl Fn(&Counter) -> Option<Formula>) -> Option<Series> {
         let counter = self.get(&pick.id)?;
         match pick.scale {
             Scale::PercentOfMax if !counter.is_share() => self.series(&counter, Unit::percent(), false, |native| {
-                let hundredfold = Formula::Number(100.0).with(Operator::Multiply, Formula::value_of(&native.id));
+                let hundredfold = Formula::Number(100.0).with(Operator::Multiply, amount(native)?);
                 Some(hundredfold.with(Operator::Divide, native.max.clone()?))
             }),
             Scale::Plain if counter.is_count() => {
                 self.series(&counter, Unit(format!("{}/s", counter.unit.0)), false, |native| {
-                    Some(
-                        Formula::value_of(&native.id)
-                            .with(Operator::Divide, Formula::Input(Measure::Seconds, native.id.clone())),
-                    )
+                    Some(amount(native)?.with(Operator::Divide, Formula::Input(Measure::Seconds, native.id.clone())))
                 })
             }
-            _ => self.value(&pick.id),
+            _ => self.series(&counter, counter.unit.clone(), counter.is_share(), amount),
         }
     }
 

@@ -27,11 +27,13 @@ pub enum Operator {
     /// A ratio cut to a whole number. It is exact for whole operands, also when the left one is a product too large
     /// for a float.
     Quotient,
+    /// Adds counts. A counter whose formula is one of these is a count itself, and has a rate and a value per frame.
+    Sum,
 }
 
 impl Operator {
     /// How each operator is written. Those with a name are written as functions of two arguments.
-    const SPELLINGS: [(Self, &str); 9] = [
+    const SPELLINGS: [(Self, &str); 10] = [
         (Self::Add, "+"),
         (Self::Subtract, "-"),
         (Self::Multiply, "*"),
@@ -41,6 +43,7 @@ impl Operator {
         (Self::Above, "above"),
         (Self::Ratio, "ratio"),
         (Self::Quotient, "quotient"),
+        (Self::Sum, "sum"),
     ];
 }
 

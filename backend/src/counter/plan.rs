@@ -1,6 +1,8 @@
 //! Which counters can be counted at the same time. Each source answers for its own hardware.
 
-use super::{Catalogue, Hardware, Pick};
+use super::{Catalogue, Hardware, Pick, Slots};
+
+mod fewest;
 
 /// Raw counters sorted into passes, each of which the hardware can count at once.
 #[derive(Debug, Default, PartialEq, serde::Serialize)]
@@ -52,7 +54,45 @@ impl Catalogue {
 
     /// Whether picks that do not fit together are all counted, in turns.
     pub fn takes_turns<'a>(&self, picks: impl IntoIterator<Item = &'a Pick>) -> bool {
-        picks.into_iter().any(|pick| pick.take_turns && self.can_take_turns(pick))
+        let is_willing = |pick: &Pick, hardware: &dyn Hardware| {
+            hardware.always_takes_turns() || (pick.take_turns && hardware.can_take_turns())
+        };
+        picks.into_iter().any(|pick| self.demands([pick]).iter().any(|(hardware, _)| is_willing(pick, *hardware)))
+    }
+
+    /// The slots that each pass of these picks takes. Empty unless the hardware has slots to count.
+    pub fn slots(&self, picks: &[Pick]) -> Vec<Vec<Slots>> {
+        let Some(hardware) = self.hardware_with_slots() else { return Vec::new() };
+        let picks: Vec<_> = picks.iter().filter(|pick| !self.demand_on(hardware, pick).is_empty()).cloned().collect();
+        let slots_of = |ids: &Vec<String>| {
+            let is_its = |id: &&str| !self.demand_on(hardware, &Pick::plain(id)).is_empty();
+            hardware.slots(&as_strs(ids).into_iter().filter(is_its).collect::<Vec<_>>())
+        };
+        let passes: Vec<_> = self.plan(&picks).passes.iter().map(slots_of).collect();
+        if passes.is_empty() { vec![hardware.slots(&[])] } else { passes }
+    }
+
+    fn hardware_with_slots(&self) -> Option<&dyn Hardware> {
+        self.hardware().find(|hardware| !hardware.slots(&[]).is_empty())
+    }
+
+    fn demand_on(&self, hardware: &dyn Hardware, pick: &Pick) -> Vec<String> {
+        let demands = self.demands([pick]).into_iter();
+        demands.filter(|(known, _)| std::ptr::addr_eq(*known, hardware)).flat_map(|(_, ids)| ids).collect()
+    }
+
+    /// The best plan, if slots are all that the picks compete for.
+    fn fewest_passes(&self, picks: &[Pick]) -> Option<Plan> {
+        let [(hardware, _)] = self.demands(picks)[..] else { return None };
+        self.hardware_with_slots()?;
+        let (possible, impossible): (Vec<_>, Vec<_>) = picks.iter().partition(|pick| self.fits([*pick]));
+        let groups: Vec<_> = possible.iter().map(|pick| self.demand_on(hardware, pick)).collect();
+        let places = fewest::passes_of(hardware, &groups)?;
+        let pass = |index| self.raw_inputs(possible.iter().zip(&places).filter(|it| *it.1 == index).map(|it| *it.0));
+        Some(Plan {
+            passes: (0..=*places.iter().max()?).map(pass).filter(|ids| !ids.is_empty()).collect(),
+            impossible: impossible.iter().map(|pick| pick.id.clone()).collect(),
+        })
     }
 
     /// Splits `picks` into those that fit in one pass beside `required`, and the rest. Every one of the rest is in the
@@ -79,8 +119,11 @@ impl Catalogue {
         (kept, rest)
     }
 
-    /// Fills one pass after another. A formula's inputs stay together.
+    /// A formula's inputs stay together. Where the fewest passes cannot be worked out, one is filled after another.
     pub fn plan(&self, picks: &[Pick]) -> Plan {
+        if let Some(plan) = self.fewest_passes(picks) {
+            return plan;
+        }
         let (mut passes, mut rest): (_, Vec<_>) = (Vec::new(), picks.iter().collect());
         loop {
             let (pass, others) = self.fill_pass(None, &rest);
@@ -115,17 +158,13 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::counter::{Counter, Kind, Offer, example};
+    use crate::counter::{Kind, Offer, example};
 
     struct TwoSlots;
 
     impl Hardware for TwoSlots {
         fn fits(&self, ids: &[&str]) -> bool {
             ids.len() <= 2
-        }
-
-        fn unlisted(&self, _: &str) -> Option<Counter> {
-            None
         }
     }
 

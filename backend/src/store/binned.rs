@@ -35,7 +35,8 @@ enum Intervals {
 pub struct Binned<'a> {
     focus: Focus<'a>,
     intervals: Intervals,
-    inputs: HashMap<String, (Combine, Vec<Stat>)>,
+    /// By counter and the tables that it is read from.
+    inputs: HashMap<(String, Vec<TableId>), (Combine, Vec<Stat>)>,
     /// The sums that derived counters are worked out from.
     columns: HashMap<(TableId, usize), Vec<Stat>>,
 }
@@ -111,8 +112,12 @@ impl Binned<'_> {
     }
 
     fn evaluate(&mut self, formula: &Formula) -> Vec<f64> {
+        // Where inputs were sampled together, a time in which only some were must not add to one side of a ratio.
+        let inputs = formula.inputs();
+        let has_all = |table: &&Table| !table.is_empty() && inputs.iter().all(|id| table.spec.series(id).is_some());
+        let together: Vec<_> = self.focus.tables().filter(has_all).map(|table| table.spec.id).collect();
         formula.evaluate(self.len(), &mut |measure, id| {
-            let (combine, stats) = self.input(id);
+            let (combine, stats) = self.input(id, &together);
             match measure {
                 Measure::Value => stats.iter().map(|stat| stat.value(*combine)).collect(),
                 Measure::Seconds => stats.iter().map(|stat| stat.seconds(*combine)).collect(),
@@ -124,7 +129,7 @@ impl Binned<'_> {
         let values = self.evaluate(formula);
         let extremes = match summarised_input(formula) {
             // A count's extremes are rates, which say nothing about its sum.
-            Some((id, is_rate)) => Some(self.input(id))
+            Some((id, is_rate)) => Some(self.input(id, &[]))
                 .filter(|(combine, _)| is_rate == (*combine == Combine::Sum))
                 .map(|(_, stats)| stats.clone()),
             None => Some(self.envelope(formula)),
@@ -149,11 +154,15 @@ impl Binned<'_> {
         stats
     }
 
-    fn input(&mut self, id: &str) -> &(Combine, Vec<Stat>) {
-        if !self.inputs.contains_key(id) {
+    /// A counter from these tables, or without any, from all.
+    fn input(&mut self, id: &str, tables: &[TableId]) -> &(Combine, Vec<Stat>) {
+        let is_read = |table: &Table| !table.is_empty() && (tables.is_empty() || tables.contains(&table.spec.id));
+        let holders: Vec<_> = self.focus.holders(id).filter(|(table, _)| is_read(table)).collect();
+        let key = (id.to_owned(), holders.iter().map(|(table, _)| table.spec.id).collect());
+        if !self.inputs.contains_key(&key) {
             let (mut combine, mut stats) = (Combine::Sum, vec![Stat::EMPTY; self.len()]);
             let (mut in_turns, mut rounds) = (Vec::new(), Vec::new());
-            for (table, series) in self.focus.holders(id) {
+            for (table, series) in holders {
                 combine = block::combine(&table.spec, series);
                 let round = self.focus.time_of_turns(table).filter(|_| combine == Combine::Sum);
                 if round.is_some() {
@@ -171,9 +180,9 @@ impl Binned<'_> {
                 let whole_ns: i64 = rounds.iter().map(|round| round.overlap_ns(self.span_of(index))).sum();
                 stats[index].add_share(part, (whole_ns as f64 / part.weight).max(1.0));
             }
-            self.inputs.insert(id.to_owned(), (combine, stats));
+            self.inputs.insert(key.clone(), (combine, stats));
         }
-        &self.inputs[id]
+        &self.inputs[&key]
     }
 
     /// The value comes from the sums of the table's own columns, and the extremes from the series' summaries.

@@ -106,7 +106,9 @@ pub fn begin_frame(present_ns: i64) {
 /// Call before another context, or none, becomes current.
 #[cold]
 pub fn switch(new: usize) {
-    with_counters(|counters| counters.session.as_ref().filter(|it| it.context != new).is_some().then(|| counters.pause()));
+    with_counters(|counters| {
+        counters.session.as_ref().filter(|it| it.context != new).is_some().then(|| counters.pause())
+    });
 }
 
 /// Call before contexts are destroyed.

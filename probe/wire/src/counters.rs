@@ -289,6 +289,9 @@ mod tests {
         let group = group(&["active_warps", "branch", "local_load", "metric-ipc"], |_| UNSIGNED_INT64);
         let passes: [&[u32]; 6] = [&[0, 1], &[0, 1, 2], &[3], &[], &[4], &[0, 1, 2, 3]];
         assert_eq!(passes.map(|ids| group.admits(ids, None)), [true, true, true, false, false, false]);
-        assert_eq!(passes.map(|ids| group.admits(ids, Some(Generation::Sm20))), [true, false, false, false, false, false]);
+        assert_eq!(
+            passes.map(|ids| group.admits(ids, Some(Generation::Sm20))),
+            [true, false, false, false, false, false]
+        );
     }
 }

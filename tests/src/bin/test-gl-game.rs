@@ -5,6 +5,9 @@
 //! - `--api glx|egl|gles|headless` and `--route linked|dlsym|proc`
 //! - `--frames N`, `--until FILE`, `--log FILE` (a line for each frame) and `--sleep-ms N`
 //! - `--load N`: the turns of a loop in each pixel
+//! - `--draws N[,N…]`: the draw calls of each frame, in turn
+//! - `--hitch-every N`: a frame of 300 ms, this often
+//! - `--own-monitor N`: from this frame on, counts with all slots of the driver's first group of counters
 //! - `--compile-every N` and `--reopen-every N`: a new program, or a new window and context, this often
 //! - `--windows N`: each with a context of its own
 //! - `--awkward 1`: uses queries as the probe does, and leaves errors pending over swaps
@@ -246,6 +249,30 @@ fn draw_awkwardly(frame: u64) {
     }
 }
 
+/// Draws inside a monitor of `GL_AMD_performance_monitor` that takes all of a Tesla's slots.
+fn draw_monitored(game: &Game, draw: impl FnOnce()) {
+    // SAFETY: see the module comment; these are the types of those names.
+    unsafe {
+        let find = |name: &CStr| match game.api.as_str() {
+            "glx" => glXGetProcAddressARB(name.as_ptr()),
+            _ => eglGetProcAddress(name.as_ptr()),
+        };
+        let [make, delete]: [unsafe extern "C" fn(i32, *mut u32); 2] =
+            transmute_copy(&[c"glGenPerfMonitorsAMD", c"glDeletePerfMonitorsAMD"].map(find));
+        let [begin, end]: [unsafe extern "C" fn(u32); 2] =
+            transmute_copy(&[c"glBeginPerfMonitorAMD", c"glEndPerfMonitorAMD"].map(find));
+        let select: unsafe extern "C" fn(u32, u8, u32, i32, *const u32) =
+            transmute_copy(&find(c"glSelectPerfMonitorCountersAMD"));
+        let mut monitor = 0;
+        make(1, &mut monitor);
+        select(monitor, 1, 0, 4, [0, 1, 2, 3].as_ptr());
+        begin(monitor);
+        draw();
+        end(monitor);
+        delete(1, &mut monitor);
+    }
+}
+
 fn main() {
     let options = Options::parse();
     let (game, load) = (Game::new(&options), options.number("--load").unwrap_or(0));
@@ -257,12 +284,15 @@ fn main() {
     };
     let [compile_every, reopen_every, sleep_ms, awkward] =
         ["--compile-every", "--reopen-every", "--sleep-ms", "--awkward"].map(|name| options.number(name));
+    let [hitch_every, own_monitor] = ["--hitch-every", "--own-monitor"].map(|name| options.number(name));
+    let draws: Vec<u32> =
+        options.text("--draws").unwrap_or("1").split(',').map(|it| it.parse().expect("--draws")).collect();
     let until = options.text("--until").map(std::path::Path::new);
     let has_several = windows.len() > 1;
     for frame in (0..options.number("--frames").unwrap_or(100)).take_while(|_| until.is_none_or(|path| !path.exists()))
     {
         let is_due = |period: Option<u64>| period.is_some_and(|period| (frame + 1) % period == 0);
-        std::thread::sleep(Duration::from_millis(sleep_ms.unwrap_or(0)));
+        std::thread::sleep(Duration::from_millis(if is_due(hitch_every) { 300 } else { sleep_ms.unwrap_or(0) }));
         for window in &mut windows {
             if is_due(reopen_every) {
                 game.close(window);
@@ -272,10 +302,11 @@ fn main() {
             is_due(compile_every).then(|| game.compile(load));
             // SAFETY: see the module comment.
             unsafe {
-                if awkward.is_some() {
-                    draw_awkwardly(frame)
-                } else {
-                    glDrawArrays(4, 0, 3)
+                let draw = || (0..draws[frame as usize % draws.len()]).for_each(|_| glDrawArrays(4, 0, 3));
+                match (awkward, own_monitor) {
+                    (Some(_), _) => draw_awkwardly(frame),
+                    (_, Some(first)) if frame >= first => draw_monitored(&game, draw),
+                    _ => draw(),
                 }
                 // A headless swap does not hold the game back to the pace of the GPU.
                 (game.api == "headless").then(|| glFinish());

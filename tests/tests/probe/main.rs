@@ -7,8 +7,13 @@ use frameglass_tests::{median, skip, wait_until};
 
 mod launch;
 mod mishaps;
+mod nouveau;
 mod opengl;
 mod vulkan;
+
+fn channel(player: &Player) -> String {
+    player.run("printenv FRAMEGLASS_CHANNEL").output.trim_end().to_owned()
+}
 
 /// Records a game to its end. `arguments` come after those that name the file.
 #[track_caller]

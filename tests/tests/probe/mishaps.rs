@@ -11,10 +11,6 @@ use super::*;
 const GAMES: [&str; 2] = ["test-game", "test-gl-game"];
 const NOBODY: u32 = 65534;
 
-fn channel(player: &Player) -> String {
-    player.run("printenv FRAMEGLASS_CHANNEL").output.trim_end().to_owned()
-}
-
 #[test]
 fn a_game_outlives_a_killed_monitor_and_is_timed_by_the_next() {
     for (game, column) in GAMES.into_iter().zip(["gpu_busy_ms", "frame.gpu_span"]) {

@@ -15,6 +15,8 @@ pub enum Status {
     Picked,
     Free,
     Checking,
+    /// It can be picked, and then the counters take turns.
+    InTurns,
     /// It fits once these tracks are dropped.
     InsteadOf(Vec<String>),
     Unavailable(String),
@@ -53,6 +55,7 @@ pub fn counter_ui(ui: &mut Ui, counter: &Counter, status: &Status, query: &str, 
     let (icon, colour, note) = match status {
         Status::Picked => ((Icon::SquareCheck, theme::colour_of(&counter.id)), theme::STRONG, unit),
         Status::Free | Status::Checking => ((Icon::Square, theme::DIM), theme::TEXT, unit),
+        Status::InTurns => ((Icon::Square, theme::DIM), theme::TEXT, ("in turns", theme::ORANGE)),
         Status::InsteadOf(_) => ((Icon::ArrowLeftRight, theme::ORANGE), theme::TEXT, ("needs a swap", theme::ORANGE)),
         Status::Unavailable(_) => ((Icon::Ban, theme::DIM), theme::DIM, ("unavailable", theme::DIM)),
     };

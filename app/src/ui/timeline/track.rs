@@ -33,7 +33,8 @@ pub enum Edit {
 pub struct Track {
     drawn_for: Option<(Axis, Option<TableId>, u64)>,
     curve: Curve,
-    maximum: Curve,
+    /// The maximum, which has no name, and the guides.
+    limits: Vec<(String, Curve)>,
     top: SoftLimit,
     /// Over the range, and the latest value.
     figures: Throttled<(Span, Option<TableId>, u64), (Point, f64)>,
@@ -49,7 +50,7 @@ fn points(scene: Scene<'_>, scale: Scale, series: &Series, spans: Vec<Span>) -> 
 
 /// Such a track is only a header, and leaves its room to those that have something to show.
 pub fn waits_for_game(scene: Scene<'_>, scale: Scale, series: &Series) -> bool {
-    let is_of_game = |id: &str| id.starts_with("frame.") || id.starts_with("game.");
+    let is_of_game = |id: &str| ["frame.", "game.", "mp.", "gl."].iter().any(|prefix| id.starts_with(prefix));
     scene.focus.stream.is_none() && (scale == Scale::PerFrame || series.inputs().any(is_of_game))
 }
 
@@ -81,11 +82,8 @@ impl Track {
                 columns: scene.axis.columns(),
             };
             self.curve = curve(series, scale);
-            let maximum = scene
-                .catalogue
-                .max(&pick.id)
-                .filter(|_| scale == Scale::Plain && !counter.is_count() && !series.is_share);
-            self.maximum = maximum.map(|maximum| curve(&maximum, Scale::Plain)).unwrap_or_default();
+            let limits = scene.catalogue.limits(&Pick { scale, ..pick.clone() }).into_iter();
+            self.limits = limits.map(|(name, limit)| (name, curve(&limit, scale))).collect();
         }
         let (header, plot) = rect.split_top_bottom_at_y(rect.top() + theme::TRACK_HEADER_HEIGHT + 3.0);
         let mut ui = ui.new_child(UiBuilder::new().id_salt(index).max_rect(rect));
@@ -151,13 +149,11 @@ impl Track {
 
     fn plot_ui(&mut self, ui: &mut Ui, rect: Rect, scene: Scene<'_>, counter: &Counter, series: &Series) {
         let (axis, unit) = (scene.axis, series.unit.0.as_str());
-        let ((lowest, highest), (_, maximum)) = (self.curve.extremes(), self.maximum.extremes());
-        let shows_maximum = maximum <= highest * MOST_HEADROOM;
-        let needed = if series.unit.is_percent() {
-            highest.max(100.0)
-        } else {
-            highest.max(if shows_maximum { maximum } else { 0.0 })
-        };
+        let (lowest, highest) = self.curve.extremes();
+        let least_top = if series.unit.is_percent() { 100.0 } else { 0.0 };
+        let is_near = |(_, limit): &&(String, Curve)| limit.extremes().1 <= (highest * MOST_HEADROOM).max(least_top);
+        let limits: Vec<_> = self.limits.iter().filter(is_near).collect();
+        let needed = limits.iter().map(|(_, limit)| limit.extremes().1).fold(highest.max(least_top), f64::max);
         let (bottom, top) = (lowest.min(0.0), if needed == 100.0 { needed } else { self.top.covering(needed, unit) });
         let has_axis = !highest.is_nan();
         let marks =
@@ -188,10 +184,19 @@ impl Track {
                 [axis.span.length_ns() as f64, top + margin],
             ));
             self.curve.plot(plot, axis.span.start_ns, theme::colour_of(&counter.id));
-            for line in self.maximum.lines(axis.span.start_ns).into_iter().filter(|_| shows_maximum) {
+            for line in limits.iter().flat_map(|(_, limit)| limit.lines(axis.span.start_ns)) {
                 plot.line(line.color(theme::DIM).width(1.0).style(LineStyle::dashed_dense()));
             }
         });
+        // Side by side, since guides may lie too close together to be named one above the other.
+        let mut right = rect.right() - 4.0;
+        for (name, limit) in limits.into_iter().filter(|(name, _)| !name.is_empty()) {
+            let value = limit.value_at(axis.time_at(right)).min(limit.extremes().1);
+            let y = rect.bottom() - ((value - bottom) / (top - bottom)) as f32 * rect.height();
+            let place = egui::pos2(right, y.max(rect.top() + theme::SMALL.size));
+            right =
+                ui.painter().text(place, egui::Align2::RIGHT_BOTTOM, name, theme::SMALL, theme::QUIET).left() - 12.0;
+        }
     }
 
     fn paint_missing(&self, ui: &Ui, y_range: Rangef, scene: Scene<'_>, series: &Series) {

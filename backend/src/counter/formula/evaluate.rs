@@ -76,7 +76,7 @@ fn quotient_of_product(first: &Operand<'_>, second: &Operand<'_>, divisor: &Oper
 fn apply(operator: Operator, left: Operand<'_>, right: &Operand<'_>, length: usize) -> Vec<f64> {
     // Adding `0 * x` makes a result missing when x is, without a branch.
     match operator {
-        Operator::Add => each(left, right, length, |a, b| a + b),
+        Operator::Add | Operator::Sum => each(left, right, length, |a, b| a + b),
         Operator::Subtract => each(left, right, length, |a, b| a - b),
         Operator::Multiply => each(left, right, length, |a, b| a * b),
         Operator::Divide => each(left, right, length, |a, b| if b == 0.0 { f64::NAN } else { a / b }),

@@ -173,7 +173,8 @@ impl Monitors {
     pub fn has_passed(&self, fence: &Fence) -> bool {
         let fence = std::ptr::with_exposed_provenance_mut(fence.0);
         // SAFETY: see the module comment. With no time to wait, the call only asks.
-        unsafe { ((self.0.wait_for_fence)(fence, 0, 0) != TIMEOUT_EXPIRED).then(|| (self.0.delete_fence)(fence)) }.is_some()
+        unsafe { ((self.0.wait_for_fence)(fence, 0, 0) != TIMEOUT_EXPIRED).then(|| (self.0.delete_fence)(fence)) }
+            .is_some()
     }
 
     /// `None` until it is available: asking for it earlier would wait for the GPU.
