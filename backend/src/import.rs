@@ -6,6 +6,8 @@ use crate::files::{FileError, Folders};
 use crate::session::Recording;
 use crate::sources::intel_oa;
 
+pub(crate) mod sheet;
+
 /// What a file is opened for. Another tool's file has no summaries, and the extremes that plots need take longest to find.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
