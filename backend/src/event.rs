@@ -1,5 +1,6 @@
 //! What sources produce, the store holds and a session file records: tables of samples, and the gaps in them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -8,6 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::counter::{Catalogue, Counter, Formula, Kind, Listing, Pick, Scale};
 use crate::gpu::Gpu;
 use crate::time::Span;
+
+const DESKTOP_PROGRAMS: &str = "dwm explorer gamescope kwin_wayland kwin_x11 gnome-shell plasmashell xwayland mangoapp \
+                                steam steamwebhelper discord chrome msedge msedgewebview2 firefox obs64 presentmon \
+                                capframex frameview_x64 <error> <unknown>";
 
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -23,6 +28,9 @@ pub struct Setup {
     /// Seconds since 1970 when the recording began. Other tools' files may not say.
     pub recorded_at: Option<i64>,
     pub gpu: Option<Gpu>,
+    /// Other facts, such as the CPU and the driver, under names to show. `session::details` has the usual ones.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub details: BTreeMap<String, String>,
     /// What was picked when the recording began, which is what a window shows when it opens the file.
     pub tracks: Vec<Pick>,
 }
@@ -51,11 +59,19 @@ pub struct Stream {
     /// Only some frames were logged, so it supports no claim about any one frame.
     #[serde(default)]
     pub sampled: bool,
+    /// What tells it from the program's other streams in another tool's log: a swap chain's address, or a run.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub part: String,
 }
 
 impl Stream {
     pub fn new(name: impl Into<String>, pid: u32) -> Self {
         Self { name: name.into(), pid, ..Self::default() }
+    }
+
+    /// Whether it is of a compositor, launcher or browser. They present beside a game, and often more frames.
+    pub fn is_desktop(&self) -> bool {
+        DESKTOP_PROGRAMS.split(' ').any(|program| self.name.to_lowercase().trim_end_matches(".exe") == program)
     }
 }
 

@@ -10,6 +10,7 @@ pub use writer::{Destination, Writer};
 use crate::event::{Gap, Setup, TableSpec};
 
 mod codec;
+pub mod details;
 mod library;
 mod reader;
 pub(crate) mod shelf;

@@ -9,7 +9,7 @@ pub use frames::{Frame, PAUSE_NS, columns as frame_columns};
 pub use table::Table;
 
 use crate::counter::{Catalogue, Counter, Series, search};
-use crate::event::{Event, Gap, Setup, Subject, TableId};
+use crate::event::{Event, Gap, Setup, Stream, Subject, TableId};
 use crate::time::Span;
 
 mod binned;
@@ -100,23 +100,29 @@ impl Store {
         Catalogue::of(counters)
     }
 
-    /// The frame streams, the game's first. The game is taken to be whatever presented the most frames.
+    /// The frame streams, the game's first. The game is taken to be whatever presented the most frames, the desktop aside.
     pub fn streams(&self) -> Vec<&Table> {
         let mut streams: Vec<_> =
             self.tables.iter().filter(|table| table.spec.stream().is_some() && !table.is_empty()).collect();
-        streams.sort_by_key(|table| std::cmp::Reverse(table.len()));
+        streams
+            .sort_by_key(|table| (table.spec.stream().is_some_and(Stream::is_desktop), std::cmp::Reverse(table.len())));
         streams
     }
 
-    /// The stream that `wanted` names by its place in `streams`, its process id or its name. Unasked, the game's.
+    /// The stream that `wanted` names by its place in `streams`, its process id, name or part, or several of
+    /// those three with slashes between. Unasked, the game's.
     pub fn choose_stream(&self, wanted: Option<&str>) -> Result<Option<TableId>, UnknownStream> {
         let streams: Vec<_> =
             self.streams().into_iter().filter_map(|table| Some((table.spec.id, table.spec.stream()?))).collect();
         let Some(wanted) = wanted else { return Ok(streams.first().map(|(id, _)| *id)) };
         let by_place = wanted.parse().ok().and_then(|place: usize| streams.get(place));
-        let found = by_place.or(streams
-            .iter()
-            .find(|(_, stream)| stream.pid.to_string() == wanted || stream.name.eq_ignore_ascii_case(wanted)));
+        let is_named = |(_, stream): &&(TableId, &Stream)| {
+            let names = [&stream.name, &stream.pid.to_string(), &stream.part];
+            let is_name =
+                |wanted: &str| !wanted.is_empty() && names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+            is_name(wanted) || wanted.split('/').all(is_name)
+        };
+        let found = by_place.or(streams.iter().find(is_named));
         found.map(|(id, _)| Some(*id)).ok_or_else(|| UnknownStream {
             wanted: wanted.to_owned(),
             known: streams

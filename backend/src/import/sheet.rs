@@ -107,7 +107,6 @@ impl Sheet {
                 cells: &cells,
                 lines_before: *lines_before,
                 has_decimal_commas,
-                has_line_end: next.is_some(),
             };
             if next.is_none() && !is_done {
                 if text.len() - start > LONGEST_ROW_MIB << 20 {
@@ -137,6 +136,11 @@ impl Sheet {
             start = next;
         }
     }
+}
+
+/// The start of a file's text, by which its kind can be told.
+pub(crate) fn first_piece(path: &Path) -> Option<String> {
+    Some(Input::open(path)?.text)
 }
 
 pub(crate) fn refuse_if_too_large(path: &Path, bytes: u64) -> Result<(), FileError> {
@@ -246,8 +250,6 @@ pub(crate) struct Row<'a> {
     cells: &'a [Range<usize>],
     lines_before: usize,
     has_decimal_commas: bool,
-    /// Without one, its last cell may have lost some characters.
-    pub has_line_end: bool,
 }
 
 impl Row<'_> {
@@ -274,6 +276,12 @@ impl Row<'_> {
             _ if matches!(cell, b"" | b"NA") => Ok(f64::NAN),
             _ => self.unusual_number(column),
         }
+    }
+
+    /// The same, for a column that the table may lack.
+    #[inline]
+    pub fn optional(&self, column: Option<usize>) -> Result<f64, FileError> {
+        column.map_or(Ok(f64::NAN), |column| self.number(column))
     }
 
     fn unusual_number(&self, column: usize) -> Result<f64, FileError> {

@@ -14,7 +14,7 @@ const LEAST_STUTTER_EXCESS_MS: f64 = 8.0;
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct FrameStats {
     pub frames: usize,
-    /// The time of the frames that count.
+    /// The time of the frames that count, or in a sampled log from the first sample to the last.
     pub duration_s: f64,
     pub avg_fps: Option<f64>,
     pub p50_ms: Option<f64>,
@@ -27,14 +27,18 @@ pub struct FrameStats {
 impl FrameStats {
     pub fn new(frames: impl Iterator<Item = Frame>) -> Self {
         let (mut stats, mut times_ms) = (Self::default(), Vec::new());
+        let mut sampled: Option<Span> = None;
         for frame in frames {
             stats.frames += 1;
-            times_ms.extend(frame.is_timed.then(|| frame.span.milliseconds()));
+            times_ms.extend(frame.milliseconds().filter(|_| frame.is_timed));
+            if frame.sampled_ms.is_some() {
+                sampled = Some(Span::new(sampled.map_or(frame.span.end_ns, |span| span.start_ns), frame.span.end_ns));
+            }
             stats.pauses.extend(frame.is_pause().then_some(frame.span));
         }
         if !times_ms.is_empty() {
             let fps = |times_ms: &[f64]| 1000.0 * times_ms.len() as f64 / times_ms.iter().sum::<f64>();
-            stats.duration_s = times_ms.iter().sum::<f64>() / 1000.0;
+            stats.duration_s = sampled.map_or_else(|| times_ms.iter().sum::<f64>() / 1000.0, Span::seconds);
             stats.avg_fps = Some(fps(&times_ms));
             (stats.p50_ms, stats.p99_ms) = (Some(percentile(&mut times_ms, 50)), Some(percentile(&mut times_ms, 99)));
             let first_slow = times_ms.len() - times_ms.len().div_ceil(100);
@@ -45,9 +49,11 @@ impl FrameStats {
     }
 }
 
-/// By nearest rank, so that it is the time of a real frame.
+/// Linear between the two nearest frames, as PresentMon, numpy and spreadsheets have it.
 fn percentile(values: &mut [f64], percent: usize) -> f64 {
-    *values.select_nth_unstable_by((values.len() * percent).div_ceil(100) - 1, f64::total_cmp).1
+    let place = ((values.len() - 1) * percent) as f64 / 100.0;
+    let (_, below, above) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
+    *below + place.fract() * (above.iter().copied().reduce(f64::min).unwrap_or(*below) - *below)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,6 +104,7 @@ mod tests {
                 number,
                 span,
                 is_timed: span.length_ns() <= PAUSE_NS,
+                sampled_ms: None,
                 cpu_ms: None,
                 gpu_busy_ms: None,
                 gpu: None,
@@ -114,7 +121,8 @@ mod tests {
     #[test]
     fn the_low_is_the_mean_of_the_slowest_hundredth() {
         let stats = FrameStats::new(frames(&[vec![10; 197], vec![20, 40, 60]].concat()));
-        assert_eq!((stats.p50_ms, stats.p99_ms, stats.low1_fps), (Some(10.0), Some(20.0), Some(20.0)));
+        assert_eq!((stats.p50_ms, stats.low1_fps), (Some(10.0), Some(20.0)));
+        assert!((stats.p99_ms.unwrap() - 20.2).abs() < 1e-9);
     }
 
     #[test]

@@ -42,6 +42,10 @@ impl Recording {
         Self { store, shelf, remarks }
     }
 
+    pub(crate) fn in_memory(store: Store, remarks: Vec<String>) -> Self {
+        Self::new(store, Arc::new(Shelf::new(Medium::Embedded(&[]))), remarks)
+    }
+
     pub fn open(path: &Path) -> Result<Self, FileError> {
         // Opening a pipe would wait for its writer.
         let metadata = path.metadata().map_err(FileError::io("open", path))?;
@@ -183,6 +187,7 @@ impl Scan {
                     .iter_mut()
                     .flat_map(|gpu| [&mut gpu.name, &mut gpu.driver, &mut gpu.address])
                     .for_each(make_printable);
+                setup.details = setup.details.iter().map(|(name, value)| (printable(name), printable(value))).collect();
                 self.store.setup = setup;
             }
             Note::Table(spec) => {
@@ -245,7 +250,7 @@ fn make_printable(text: &mut String) {
 
 fn checked(mut spec: TableSpec) -> Option<TableSpec> {
     if let Subject::Stream(stream) = &mut spec.subject {
-        make_printable(&mut stream.name);
+        [&mut stream.name, &mut stream.part].into_iter().for_each(make_printable);
     }
     // Reading only columns, a derived counter cannot lead back to itself.
     let reads_columns = |derived: &Derived| derived.formula.inputs().iter().all(|id| spec.column(id).is_some());

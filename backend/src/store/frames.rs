@@ -36,6 +36,8 @@ pub struct Frame {
     pub span: Span,
     /// Whether it counts in averages and lows.
     pub is_timed: bool,
+    /// The frame time in a sampled log. The span is shorter where the sample before is in its way.
+    pub sampled_ms: Option<f64>,
     pub cpu_ms: Option<f32>,
     pub gpu_busy_ms: Option<f32>,
     /// When the GPU worked on it.
@@ -49,7 +51,7 @@ impl Frame {
 
     /// The time since the previous present, if there was one.
     pub fn milliseconds(&self) -> Option<f64> {
-        (self.is_timed || self.is_pause()).then(|| self.span.milliseconds())
+        self.sampled_ms.or((self.is_timed || self.is_pause()).then(|| self.span.milliseconds()))
     }
 }
 
@@ -58,6 +60,7 @@ impl Table {
     pub fn frames(&self, span: Span) -> impl Iterator<Item = Frame> + '_ {
         use columns::*;
         let columns = [TIME, CPU, GPU_BUSY, GPU_START, GPU_END].map(|id| self.spec.column(id));
+        let is_sampled = self.spec.stream().is_some_and(|stream| stream.sampled);
         let details = self.blocks_in(span).iter().filter_map(|block| Some((block.first_row, block.detail()?)));
         let frames = details.flat_map(move |(first_row, detail)| {
             (0..detail.rows.len()).map(move |row| {
@@ -71,6 +74,7 @@ impl Table {
                     number: first_row + row,
                     span,
                     is_timed: time.is_some(),
+                    sampled_ms: time.filter(|_| is_sampled),
                     cpu_ms: cpu.map(|ms| ms as f32),
                     gpu_busy_ms: gpu_busy.map(|ms| ms as f32),
                     gpu: gpu.filter(|gpu| gpu.length_ns() > 0),

@@ -1,1 +1,3 @@
-//! Other tools' logs, exports and the library.
+//! Imports, exports, the library, and sessions that are cut or damaged.
+
+mod import;

@@ -1,0 +1,62 @@
+//! Describes a counter of which a table gives only the id.
+
+use std::sync::LazyLock;
+
+use crate::counter::{Catalogue, Counter, Kind, Listing, Unit};
+use crate::sources::{frames, nvidia_pm};
+
+static KNOWN: LazyLock<Catalogue> = LazyLock::new(|| {
+    let texts = [
+        include_str!("counters.ron"),
+        include_str!("../sources/system/counters.ron"),
+        include_str!("../sources/game/counters.ron"),
+        include_str!("../sources/nvml/counters.ron"),
+    ];
+    Catalogue::of(
+        texts.into_iter().flat_map(Counter::built_in).chain(frames::counters()).chain(nvidia_pm::featured()).collect(),
+    )
+});
+
+/// The id as Frameglass spells it.
+pub fn spelling(id: &str) -> &str {
+    KNOWN.listed().find(|counter| counter.id.eq_ignore_ascii_case(id)).map_or(id, |counter| &counter.id)
+}
+
+pub fn is_count(id: &str) -> bool {
+    KNOWN.get(id).map_or_else(|| id.ends_with(".sum"), |counter| counter.is_count())
+}
+
+/// The counter, if it is worked out from others.
+pub fn formula(id: &str) -> Option<Counter> {
+    let counter = KNOWN.get(id).filter(|counter| matches!(counter.kind, Kind::Formula(_)))?;
+    Some(Counter { role: None, ..counter.into_owned() })
+}
+
+/// A column that holds the values of `id`. For a role, that is an unlisted counter which plays it.
+pub fn column(id: &str) -> Counter {
+    let kind = if is_count(id) { Kind::Count } else { Kind::Level };
+    let Some(known) = KNOWN.get(id).map(|counter| counter.into_owned()) else {
+        return Counter {
+            id: id.to_owned(),
+            name: id.to_owned(),
+            description: "A column of the imported table.".to_owned(),
+            group: "Imported".to_owned(),
+            unit: Unit::default(),
+            kind,
+            max: None,
+            role: None,
+            coarse: false,
+            listing: Listing::Expert,
+            unavailable: None,
+        };
+    };
+    match known.kind {
+        Kind::Role { .. } => {
+            let max = known.unit.is_percent().then_some(crate::counter::Formula::Number(100.0));
+            let (role, listing) = (Some(id.to_owned()), Listing::Internal);
+            Counter { id: format!("log.{id}"), kind, max, role, listing, unavailable: None, ..known }
+        }
+        Kind::Formula(_) => Counter { kind, role: None, ..known },
+        _ => Counter { role: None, ..known },
+    }
+}
