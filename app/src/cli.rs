@@ -16,8 +16,10 @@ use frameglass_backend::sources::{Context, Fix, Problem};
 
 use crate::ui::{self, Start};
 
+mod compare;
 mod counters;
 mod export;
+mod formulas;
 mod game;
 mod machine;
 mod record;
@@ -68,10 +70,12 @@ enum Command {
     Counters(counters::Counters),
     /// Show which counters can be counted at once
     Plan(counters::Plan),
-    /// Print a recording's statistics
+    /// Say what limits a recording and why it stuttered, with its statistics
     Report(report::Report),
     /// Write a recording as a table
     Export(export::Export),
+    /// Say whether runs are faster or slower than a baseline
+    Compare(compare::Compare),
     /// Say what works here, what does not, and how to fix it
     Doctor(machine::Doctor),
     /// Install an optional part for this user
@@ -91,6 +95,7 @@ impl Arguments {
             Some(Command::Plan(plan)) => plan.execute(common),
             Some(Command::Report(report)) => report.execute(common),
             Some(Command::Export(export)) => export.execute(common),
+            Some(Command::Compare(compare)) => compare.execute(common),
             Some(Command::Doctor(doctor)) => return doctor.execute(common),
             Some(Command::Setup(setup)) => setup.execute(),
         }

@@ -3,10 +3,11 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use frameglass_backend::format;
 use frameglass_backend::launch::Probe;
 
 mod cli;
-mod format;
+
 mod ui;
 
 const PROBE: Probe = Probe {

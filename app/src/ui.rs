@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use eframe::egui::{self, CentralPanel, Panel, Ui, ViewportCommand};
+use eframe::egui::{self, Align, CentralPanel, Layout, Panel, Ui, ViewportCommand};
 use frameglass_backend::event::TableId;
 use frameglass_backend::gpu::Gpu;
 use frameglass_backend::monitor::RecordingState;
 use frameglass_backend::session::Recording;
 use frameglass_backend::sources::Context;
+use lucide_icons::Icon;
 
 use browser::Browser;
 use command::Command;
@@ -16,8 +17,11 @@ use dialogs::Dialog;
 use jobs::Jobs;
 use page::Page;
 use toasts::Toasts;
+use views::{CompareView, Tab};
 
 mod actions;
+mod answers;
+mod background;
 mod browser;
 mod command;
 mod dialogs;
@@ -28,11 +32,13 @@ mod page;
 mod statistics;
 mod status_bar;
 mod theme;
+
 mod throttled;
 mod timeline;
 mod toasts;
 mod top_bar;
 mod view;
+mod views;
 
 const FOCUSED_REPAINT: Duration = Duration::from_millis(33);
 /// The window is unfocused whenever the game is played, which is when it must cost least.
@@ -66,6 +72,8 @@ struct App {
     /// The live view, if it has been started, and each open recording. There is always at least one.
     pages: Vec<Page>,
     shown: usize,
+    tab: Tab,
+    compare: CompareView,
     browser: Browser,
     dialog: Option<Dialog>,
     dismissed_notices: Vec<String>,
@@ -85,6 +93,8 @@ impl App {
             gpus,
             pages: Vec::new(),
             shown: 0,
+            tab: Tab::default(),
+            compare: CompareView::default(),
             browser: Browser::new(ctx),
             dialog: None,
             dismissed_notices: Vec::new(),
@@ -152,19 +162,43 @@ impl eframe::App for App {
         Panel::bottom("status").frame(theme::bar_frame()).show(ui, |ui| self.status_bar_ui(ui));
 
         let data = self.page().data.clone();
-        let (store, catalogue) = (data.store(), data.catalogue());
+        let (store, catalogue) = (data.store(), self.page().catalogue());
+        let open = self.pages.iter().filter_map(|page| page.data.path()).chain(&self.last_recording).cloned().collect();
         let page = &mut self.pages[self.shown];
         let (focus, before) = (page.advance(&store), page.wish());
+        let answer;
+        (page.judged, answer) = page.answers.get(ui.ctx(), &data, focus, &page.view);
+        answer.iter().flat_map(|answer| &answer.stutter).for_each(|stutter| page.reveal(stutter, focus));
         let is_live = data.monitor().is_some();
         let side = |panel: Panel, width| panel.frame(theme::side_frame()).default_size(width).size_range(200.0..=520.0);
         side(Panel::left("browser"), theme::BROWSER_WIDTH)
             .show(ui, |ui| self.browser.ui(ui, &catalogue, &mut page.tracks, is_live));
         side(Panel::right("statistics"), theme::STATISTICS_WIDTH)
-            .show(ui, |ui| page.statistics.ui(ui, focus, &mut page.view));
+            .show(ui, |ui| answer.iter().for_each(|answer| statistics::ui(ui, answer, &mut page.view)));
         let mut commands = Vec::new();
         CentralPanel::default().frame(theme::plot_frame()).show(ui, |ui| {
             commands = notices::ui(ui, &data, &self.machine, &mut self.dismissed_notices);
-            commands.extend(page.timeline.ui(ui, focus, &catalogue, &mut page.view, &mut page.tracks, &data));
+            ui.horizontal(|ui| {
+                commands.extend(self.tab.ui(ui));
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                    commands.extend(Command::Formulas.button_ui(ui, Icon::SquareFunction, "Formula…"));
+                });
+            });
+            ui.add_space(4.0);
+            if let Some(answer) = answer.as_ref().filter(|_| focus.stream.is_some() && self.tab != Tab::Compare) {
+                answer.headline_ui(ui);
+                ui.add_space(4.0);
+            }
+            match self.tab {
+                Tab::Timeline => {
+                    let shown = (focus, &*catalogue, &page.judged.findings);
+                    commands.extend(page.timeline.ui(ui, shown, &mut page.view, &mut page.tracks, &data));
+                }
+                Tab::Statistics => {
+                    page.spread.ui(ui, &data, &catalogue, &page.tracks, (page.stream, page.view.range()))
+                }
+                Tab::Compare => commands.extend(self.compare.ui(ui, &self.machine.folders, open)),
+            }
         });
         if page.wish() != before {
             page.send_wish();

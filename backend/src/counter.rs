@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 pub use catalogue::{Catalogue, Hardware, Offer, Pick, Scale, Series, UnknownCounter};
+pub use custom::Custom;
 pub use formula::Formula;
 
 mod catalogue;
+pub mod custom;
 pub mod formula;
 pub mod plan;
 pub mod search;

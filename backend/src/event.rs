@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use crate::counter::{Catalogue, Counter, Formula, Kind, Listing, Pick, Scale};
+use crate::counter::{Catalogue, Counter, Custom, Formula, Kind, Listing, Pick, Scale};
 use crate::gpu::Gpu;
 use crate::time::Span;
 
@@ -25,6 +25,9 @@ pub struct Setup {
     pub gpu: Option<Gpu>,
     /// What was picked when the recording began, which is what a window shows when it opens the file.
     pub tracks: Vec<Pick>,
+    /// The user's own counters.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formulas: Vec<Custom>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::analysis::{Analyst, Verdict};
 use crate::counter::{Formula, Series, UnknownCounter};
 use crate::event::{Gap, TableId};
 use crate::files::{self, FileError};
@@ -138,13 +139,15 @@ impl<'a> Export<'a> {
 
     fn write_frames(&self, lines: &mut Lines<'_>) -> io::Result<()> {
         let blocks = self.focus.stream.map_or(&[][..], |stream| stream.blocks());
+        let analyst = Analyst::new(self.focus);
         for piece in blocks.chunks(PIECE_ROWS / crate::store::block::BLOCK_ROWS) {
-            let Some(mut binned) = self.focus.over_frames(piece[0].span.union(piece[piece.len() - 1].span)) else {
+            let span = piece[0].span.union(piece[piece.len() - 1].span);
+            let Some(mut binned) = self.focus.over_frames(span) else {
                 continue;
             };
             let values: Vec<_> = self.columns.iter().map(|column| Some(binned.values(&column.series))).collect();
-            for (row, frame) in binned.frames().iter().enumerate() {
-                write_frame(lines, frame);
+            for (row, (frame, verdict)) in binned.frames().iter().zip(analyst.verdicts(span)).enumerate() {
+                write_frame(lines, frame, verdict);
                 lines.end_row(frame.span, &values, row)?;
             }
         }
@@ -168,14 +171,13 @@ impl<'a> Export<'a> {
     }
 }
 
-fn write_frame(lines: &mut Lines<'_>, frame: &Frame) {
+fn write_frame(lines: &mut Lines<'_>, frame: &Frame, verdict: Verdict) {
     lines.integer(frame.number as i64);
     lines.span(frame.span);
     lines.number(frame.milliseconds().unwrap_or(f64::NAN), Digits::All);
     [frame.cpu_ms, frame.gpu_busy_ms]
         .into_iter()
         .for_each(|ms| lines.number(ms.map_or(f64::NAN, f64::from), Digits::OfReading));
-    // Frameglass does not tell yet what limits a frame, and says so.
-    lines.text("unknown");
-    lines.text("");
+    lines.text(verdict.limit.id());
+    lines.text(verdict.gpu_limit.map_or("", |limit| limit.id()));
 }

@@ -1,11 +1,13 @@
 //! Everything of Frameglass but the window and the command line. `ARCHITECTURE.md` has the map.
 
+pub mod analysis;
 pub mod counter;
 pub mod devices;
 pub mod doctor;
 pub mod event;
 pub mod export;
 pub mod files;
+pub mod format;
 pub mod gpu;
 pub mod import;
 pub mod launch;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use collector::RecordingState;
 pub use sink::Sink;
 
-use crate::counter::{Catalogue, Offer, Pick};
+use crate::counter::{Catalogue, Custom, Offer, Pick};
 use crate::event::Setup;
 use crate::files::FileError;
 use crate::gpu::Gpu;
@@ -63,6 +63,8 @@ impl From<Rate> for f64 {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wish {
     pub picks: Vec<Pick>,
+    /// The user's own counters, which picks may name.
+    pub formulas: Vec<Custom>,
     /// Each source gets as near as it can. Without one, each runs at its usual rate.
     pub rate: Option<Rate>,
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::counter::{Pick, search};
+use crate::counter::{Custom, Pick, search};
 use crate::files::{self, FileError, Folders};
 use crate::gpu::Gpu;
 use crate::monitor::Rate;
@@ -46,6 +46,8 @@ pub struct Preset {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rate_hz: Option<Rate>,
     pub tracks: Vec<Pick>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formulas: Vec<Custom>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -84,9 +86,10 @@ impl Entry {
         match &self.origin {
             Origin::BuiltIn(text) => files::parse_ron(Path::new(&self.name), text),
             Origin::File(path) => match files::load_ron::<Preset>(path)? {
-                preset if preset.tracks.len() > MOST_TRACKS => {
-                    Err(FileError::refused(path, format!("has more than the limit of {MOST_TRACKS} tracks")))
-                }
+                preset if preset.tracks.len().max(preset.formulas.len()) > MOST_TRACKS => Err(FileError::refused(
+                    path,
+                    format!("has more than the limit of {MOST_TRACKS} tracks or formulas"),
+                )),
                 preset => Ok(preset),
             },
         }
@@ -189,7 +192,8 @@ mod tests {
 
     fn mine() -> Preset {
         let tracks = vec![Pick::plain("gpu.busy"), Pick { scale: Scale::PercentOfMax, ..Pick::plain("gpu.power") }];
-        Preset { description: String::new(), rate_hz: Some(Rate::try_from(250.0).unwrap()), tracks }
+        let formulas = vec!["Heat=gpu.temp - 20".parse().unwrap()];
+        Preset { description: String::new(), rate_hz: Some(Rate::try_from(250.0).unwrap()), tracks, formulas }
     }
 
     #[test]

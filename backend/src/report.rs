@@ -2,15 +2,21 @@
 
 use serde::Serialize;
 
-pub use frames::{FrameStats, Stutter, stutters};
+pub use frames::FrameStats;
 
-use crate::counter::{Kind, Listing, Pick, Scale};
+use crate::analysis::statistics::FrameSpread;
+use crate::analysis::{Analyst, Findings, Stutter, Summary};
+use crate::counter::{Catalogue, Kind, Listing, Pick, Scale};
 use crate::event::{Gap, TableId};
 use crate::gpu::Gpu;
-use crate::store::{Store, Table};
+use crate::store::{Focus, Store, Table};
 use crate::time::Span;
 
+mod chart;
 mod frames;
+pub mod html;
+
+const LISTED_STUTTERS: usize = 10;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -18,6 +24,8 @@ pub struct Report {
     pub recorded_at: Option<i64>,
     pub gpu: Option<Gpu>,
     pub duration_s: f64,
+    #[serde(skip)]
+    pub span: Span,
     /// The chosen stream first.
     pub streams: Vec<StreamReport>,
     pub counters: Vec<CounterReport>,
@@ -32,7 +40,11 @@ pub struct StreamReport {
     pub stats: FrameStats,
     /// Whether only some frames were logged. The probe logs them all.
     pub sampled: bool,
-    pub stutters: Vec<Stutter>,
+    pub limit: Option<Summary>,
+    #[serde(flatten)]
+    pub spread: Option<FrameSpread>,
+    #[serde(flatten)]
+    pub findings: Findings,
 }
 
 #[derive(Debug, Serialize)]
@@ -97,7 +109,11 @@ impl Report {
             recorded_at: store.setup.recorded_at,
             gpu: store.setup.gpu.clone(),
             duration_s: store.span().map_or(0.0, Span::seconds),
-            streams: streams.into_iter().filter_map(StreamReport::new).collect(),
+            span: store.span().unwrap_or_default(),
+            streams: streams
+                .into_iter()
+                .filter_map(|table| StreamReport::new(store.focus(Some(table.spec.id)), &catalogue))
+                .collect(),
             counters,
             gaps: focus.gaps_in(&all_series).into_iter().map(|gap| GapReport::new(store, gap)).collect(),
         }
@@ -105,10 +121,29 @@ impl Report {
 }
 
 impl StreamReport {
-    fn new(table: &Table) -> Option<Self> {
-        let stream = table.spec.stream()?;
-        let (stats, stutters) = (FrameStats::new(table.frames(Span::ALL)), stutters(table.frames(Span::ALL)));
-        Some(Self { name: stream.name.clone(), pid: stream.pid, stats, sampled: stream.sampled, stutters })
+    fn new(focus: Focus<'_>, catalogue: &Catalogue) -> Option<Self> {
+        let (table, stream, analyst) = (focus.stream?, focus.stream?.spec.stream()?, Analyst::new(focus));
+        let mut findings = analyst.findings(Span::ALL);
+        let mut longest: Vec<_> = findings.stutters.iter_mut().collect();
+        longest.sort_by(|a, b| b.frame_ms.total_cmp(&a.frame_ms));
+        longest.into_iter().take(LISTED_STUTTERS).for_each(|stutter| stutter.suspects = analyst.suspects(stutter));
+        Some(Self {
+            name: stream.name.clone(),
+            pid: stream.pid,
+            stats: FrameStats::new(table.frames(Span::ALL)),
+            sampled: stream.sampled,
+            limit: analyst.summary(&findings, Span::ALL),
+            spread: FrameSpread::new(focus, catalogue, Span::ALL),
+            findings,
+        })
+    }
+
+    /// Those that have their suspects.
+    pub fn longest_stutters(&self) -> Vec<&Stutter> {
+        let mut longest: Vec<_> = self.findings.stutters.iter().collect();
+        longest.sort_by(|a, b| b.frame_ms.total_cmp(&a.frame_ms));
+        longest.truncate(LISTED_STUTTERS);
+        longest
     }
 }
 

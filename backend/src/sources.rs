@@ -17,6 +17,7 @@ use crate::monitor::Sink;
 use crate::setup::Part;
 
 mod chips;
+mod display;
 pub mod frames;
 pub mod game;
 pub mod intel_oa;
@@ -37,7 +38,7 @@ const ALL: &[&[Constructor]] = &[
     &[frames::source, frames::statistics::source, nvidia_pm::source, intel_oa::source],
     perf_monitor::SOURCES,
     SENSORS,
-    &[system::source, game::source],
+    &[system::source, game::source, display::source],
 ];
 
 /// What sources need that is not ours to ship.

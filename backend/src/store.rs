@@ -8,7 +8,7 @@ pub use binned::{Binned, Point};
 pub use frames::{Frame, PAUSE_NS, columns as frame_columns};
 pub use table::Table;
 
-use crate::counter::{Catalogue, Counter, Series, search};
+use crate::counter::{Catalogue, Counter, Formula, Series, search};
 use crate::event::{Event, Gap, Setup, Subject, TableId};
 use crate::time::Span;
 
@@ -97,7 +97,7 @@ impl Store {
                 None => counters.push(counter.clone()),
             }
         }
-        Catalogue::of(counters)
+        Catalogue::of(counters).with_customs(&self.setup.formulas)
     }
 
     /// The frame streams, the game's first. The game is taken to be whatever presented the most frames.
@@ -191,9 +191,28 @@ impl<'a> Focus<'a> {
 
     /// The newest table with samples of the best choice of a series.
     pub fn table_of(self, series: &Series) -> Option<&'a Table> {
+        self.best_choice(series).map(|(table, _)| table)
+    }
+
+    /// The same table, with that choice.
+    pub fn best_choice(self, series: &Series) -> Option<(&'a Table, &Formula)> {
         series.choices.iter().find_map(|choice| {
-            self.holders(choice.inputs().first()?).map(|(table, _)| table).filter(|table| !table.is_empty()).last()
+            let tables = self.holders(choice.inputs().first()?).map(|(table, _)| table);
+            Some((tables.filter(|table| !table.is_empty()).last()?, choice))
         })
+    }
+
+    /// The value in each of a series' own samples that overlaps `span` and has one.
+    pub fn samples(self, series: &Series, span: Span) -> Vec<(Span, f64)> {
+        let Some((_, formula)) = self.best_choice(series) else { return Vec::new() };
+        let mut samples = Vec::new();
+        for (table, _) in self.holders(formula.inputs()[0]) {
+            for detail in table.blocks_in(span).iter().filter_map(block::Block::detail) {
+                let rows = detail.rows.spans.iter().copied().zip(block::per_row(&table.spec, &detail.rows, formula));
+                samples.extend(rows.filter(|(sample, value)| sample.overlap_ns(span) > 0 && !value.is_nan()));
+            }
+        }
+        samples
     }
 
     /// The time of a table and of those that it took turns with, if it did.

@@ -27,6 +27,8 @@ pub struct Export {
     /// Export only this counter or role; may be repeated
     #[arg(long, value_name = "ID")]
     counter: Vec<String>,
+    #[command(flatten)]
+    formulas: super::formulas::Formulas,
 }
 
 fn parse_by(text: &str) -> Result<By> {
@@ -43,7 +45,8 @@ impl Export {
         let extension = self.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let promises_other = self.format.is_none() && OTHER_EXTENSIONS.contains(&extension.as_str());
         ensure!(!promises_other, "Frameglass exports CSV, not {extension}; end the name in .csv");
-        let (recording, stream) = common.recording(&self.file, Purpose::Numbers)?;
+        let (mut recording, stream) = common.recording(&self.file, Purpose::Numbers)?;
+        self.formulas.add_to(&mut recording.store)?;
         let export = export::Export::new(&recording.store, stream, self.by, &self.counter)?;
         if self.output == Path::new("-") {
             export.write(&mut std::io::stdout().lock())?;

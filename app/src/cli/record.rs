@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use crossbeam_channel::{Receiver, bounded};
 use frameglass_backend::counter::plan::Fit;
-use frameglass_backend::counter::{Catalogue, Pick};
+use frameglass_backend::counter::{Catalogue, Custom, Pick, custom};
 use frameglass_backend::event::{Gap, Subject};
 use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish};
 use frameglass_backend::presets::{self, Presets};
@@ -38,6 +38,9 @@ pub struct Record {
     /// A counter or role to record; may be repeated
     #[arg(long, value_name = "ID")]
     counter: Vec<String>,
+    /// A counter of your own to record, which gets the id my.NAME; may be repeated
+    #[arg(long, value_name = "NAME=FORMULA")]
+    formula: Vec<Custom>,
     /// Count counters that do not fit together in turns, as estimates (Intel)
     #[arg(long)]
     take_turns: bool,
@@ -110,16 +113,20 @@ impl Record {
             .map(|name| anyhow::Ok(Presets::new(&context.folders).for_gpu(context.gpu.as_ref()).find(name)?.load()?))
             .transpose()?
             .unwrap_or_default();
-        let named: Vec<_> =
-            self.counter.iter().map(|id| Pick { take_turns: self.take_turns, ..Pick::plain(id) }).collect();
-        let wish = Wish { picks: [&preset.tracks[..], &named].concat(), rate: self.rate.or(preset.rate_hz) };
+        let ids = self.counter.iter().cloned().chain(self.formula.iter().map(Custom::id));
+        let named: Vec<_> = ids.map(|id| Pick { take_turns: self.take_turns, ..Pick::plain(&id) }).collect();
+        let mut formulas = preset.formulas;
+        custom::merge(&mut formulas, self.formula.iter().cloned());
+        let wish = Wish { picks: [&preset.tracks[..], &named].concat(), formulas, rate: self.rate.or(preset.rate_hz) };
 
         let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
         monitor.catch_up();
         for health in monitor.health() {
             health.problem.inspect(|problem| warn(format_args!("{}: {}", health.source, explain(problem))));
         }
-        check_picks(&monitor.catalogue(), &wish.picks, &named)?;
+        let catalogue = monitor.catalogue().with_customs(&wish.formulas);
+        super::formulas::check(&self.formula, &catalogue)?;
+        check_picks(&catalogue, &wish.picks, &named)?;
 
         let game_name = self.game.first().and_then(|game| Path::new(game).file_name()?.to_str());
         let destination = match self.output.clone() {

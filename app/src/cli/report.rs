@@ -2,38 +2,92 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use frameglass_backend::counter::Listing;
+use anyhow::{Context, Result};
+use frameglass_backend::analysis::statistics::{CounterSpread, LowRule, Percentile};
+use frameglass_backend::counter::{Listing, Pick};
 use frameglass_backend::import::Purpose;
-use frameglass_backend::report::{self, CounterReport, GapReport, StreamReport};
+use frameglass_backend::report::{self, CounterReport, GapReport, StreamReport, html};
+use frameglass_backend::time::Span;
 
-use super::{Common, table, warn};
-use crate::format::{length, optional, quantity};
+use super::formulas::Formulas;
+use super::{Common, table, tell, warn};
+use crate::format::{self, length, optional, quantity};
 
-const SHOWN_STUTTERS: usize = 5;
+const SHOWN_PAUSES: usize = 5;
 const SHOWN_GAPS: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Report {
     file: PathBuf,
+    /// Write a page to share instead
+    #[arg(short, long, value_name = "OUT.html")]
+    output: Option<PathBuf>,
+    /// Also give the lows by other tools' rules
+    #[arg(long)]
+    all_lows: bool,
+    /// Give this counter's distribution and how it goes with the frame time, or plot it on the page; may be repeated
+    #[arg(long, value_name = "ID")]
+    counter: Vec<String>,
+    #[command(flatten)]
+    formulas: Formulas,
+}
+
+#[derive(serde::Serialize)]
+struct Output {
+    #[serde(flatten)]
+    report: report::Report,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    distributions: Vec<CounterSpread>,
 }
 
 impl Report {
     pub fn execute(self, common: &Common) -> Result<()> {
-        let (recording, stream) = common.recording(&self.file, Purpose::Numbers)?;
-        let report = report::Report::new(&recording.store, stream);
+        let purpose = if self.output.is_some() { Purpose::Plots } else { Purpose::Numbers };
+        let (mut recording, stream) = common.recording(&self.file, purpose)?;
+        self.formulas.add_to(&mut recording.store)?;
+        let (focus, catalogue) = (recording.store.focus(stream), recording.store.catalogue());
+        let spread = |id: &String| {
+            catalogue.require(id)?;
+            CounterSpread::new(focus, &catalogue, id, Span::ALL).with_context(|| format!("{id} has no values here"))
+        };
+        let distributions = self.counter.iter().map(spread).collect::<Result<_>>()?;
+        let output = Output { report: report::Report::new(&recording.store, stream), distributions };
+        if let Some(path) = &self.output {
+            let named = self.counter.iter().map(|id| Pick::plain(id));
+            let tracks: Vec<_> = named.chain(recording.store.setup.tracks.iter().cloned()).collect();
+            html::save(path, &html::of_report(&output.report, focus, &tracks))?;
+            tell(format_args!("Wrote {}", path.display()));
+        }
         recording.warnings().into_iter().for_each(warn);
-        common.print(&report, || text(&report))
+        common.print(&output, || match self.output {
+            Some(_) => Vec::new(),
+            None => text(&output.report, self.all_lows)
+                .into_iter()
+                .chain(output.distributions.iter().map(spread_lines))
+                .collect(),
+        })
     }
 }
 
-fn text(report: &report::Report) -> Vec<String> {
+fn percentiles(percentiles: &[Percentile], unit: &str) -> String {
+    let each = percentiles.iter().map(|it| format!("{} %: {}", it.percent, format::brief(it.value, unit)));
+    each.collect::<Vec<_>>().join(", ")
+}
+
+fn spread_lines(spread: &CounterSpread) -> String {
+    let correlation = spread.correlation.map(|value| format!("\n  Correlation with frame time: {value:+.2}"));
+    let (each, percentiles) =
+        (if spread.per_frame { "frame" } else { "sample" }, percentiles(&spread.percentiles, &spread.unit));
+    format!("\n{} in each {each}\n  {percentiles}{}", spread.name, correlation.unwrap_or_default())
+}
+
+fn text(report: &report::Report, all_lows: bool) -> Vec<String> {
     let gpu = report.gpu.as_ref().map_or(String::new(), |gpu| format!(" on {}", gpu.name));
     let mut lines = vec![format!("{} recorded{gpu}", length(report.duration_s))];
     if report.streams.is_empty() {
         lines.push("\nNo frames".to_owned());
     }
-    lines.extend(report.streams.iter().flat_map(stream_lines));
+    lines.extend(report.streams.iter().flat_map(|stream| stream_lines(stream, all_lows)));
 
     lines.push("\nCounters (counts are totals, the rest are means)".to_owned());
     let mut counters: Vec<_> = report.counters.iter().collect();
@@ -47,33 +101,36 @@ fn text(report: &report::Report) -> Vec<String> {
     lines
 }
 
-fn stream_lines(stream: &StreamReport) -> Vec<String> {
-    let stats = &stream.stats;
-    let mut slowest: Vec<_> = stream.stutters.iter().collect();
-    slowest.sort_by(|a, b| b.frame_ms.total_cmp(&a.frame_ms));
-    let slowest = slowest
-        .iter()
-        .take(SHOWN_STUTTERS)
-        .map(|stutter| format!("frame {} took {}", stutter.frame, quantity(stutter.frame_ms, "ms")));
-    let counted = |count: usize, examples: Vec<String>| {
-        if examples.is_empty() { count.to_string() } else { format!("{count} ({})", examples.join(", ")) }
-    };
-    let rows = [
-        ("Average", optional(stats.avg_fps, "FPS")),
-        ("1 % low", format!("{} (mean of the slowest 1 % of frames)", optional(stats.low1_fps, "FPS"))),
-        ("Median frame", optional(stats.p50_ms, "ms")),
-        ("99th percentile", optional(stats.p99_ms, "ms")),
-        ("Stutters", counted(stream.stutters.len(), slowest.collect())),
-        (
-            "Pauses",
-            counted(
-                stats.pauses.len(),
-                stats.pauses.iter().take(SHOWN_STUTTERS).map(|pause| length(pause.seconds())).collect(),
-            ),
-        ),
-    ];
-    let title = format!("\n{}: {} frames in {}", stream.name, stats.frames, length(stats.duration_s));
-    [vec![title], table(rows.map(|(name, value)| [format!("  {name}"), value]))].concat()
+fn stream_lines(stream: &StreamReport, all_lows: bool) -> Vec<String> {
+    let (stats, frames) = (&stream.stats, if stream.sampled { "sampled frames" } else { "frames" });
+    let mut lines = vec![format!("\n{}: {} {frames} in {}", stream.name, stats.frames, length(stats.duration_s))];
+    lines.extend(
+        stream.limit.iter().flat_map(|limit| [format!("  {}", limit.headline), format!("  {}\n", limit.advice)]),
+    );
+
+    let mut rows = vec![("Average", optional(stats.avg_fps, "FPS"))];
+    if let Some(spread) = &stream.spread {
+        for low in spread.lows.iter().filter(|low| all_lows || low.rule == LowRule::Mean) {
+            let tools = if all_lows { format!(": {}", low.rule.used_by()) } else { String::new() };
+            let [low1, low01] = [low.low1_fps, low.low01_fps].map(|fps| quantity(fps, "FPS"));
+            rows.push(("1 %, 0.1 % low", format!("{low1}, {low01} ({}{tools})", low.rule.meaning())));
+        }
+        rows.push(("Percentiles", percentiles(&spread.percentiles_ms, "ms")));
+        rows.extend(spread.pacing.map(|pacing| ("Pacing", pacing.label())));
+        rows.extend(
+            spread.gpu_energy_per_frame_j.map(|joules| ("GPU energy", format!("{} a frame", quantity(joules, "J")))),
+        );
+    }
+    let pauses: Vec<_> = stats.pauses.iter().take(SHOWN_PAUSES).map(|pause| length(pause.seconds())).collect();
+    rows.extend((!pauses.is_empty()).then(|| ("Pauses", format!("{} ({})", stats.pauses.len(), pauses.join(", ")))));
+    rows.extend((!stream.sampled).then(|| ("Stutters", stream.findings.stutters.len().to_string())));
+    lines.extend(table(rows.into_iter().map(|(name, value)| [format!("  {name}"), value])));
+
+    lines.extend(table(stream.longest_stutters().into_iter().map(|stutter| {
+        let (frame, took) = (format!("    frame {}", stutter.frame), quantity(stutter.frame_ms, "ms"));
+        [frame, took, stutter.cause.label().to_owned(), stutter.evidence.clone()]
+    })));
+    lines
 }
 
 pub fn counter_cells(counter: &CounterReport) -> [String; 4] {

@@ -51,6 +51,11 @@ impl App {
                     .stream
                     .inspect(|stream| page.view.step_frame(stream, command == Command::NextFrame));
             }
+            Command::PreviousStutter | Command::NextStutter => {
+                view.step_stutter(&page.judged.findings.stutters, command == Command::NextStutter);
+            }
+            Command::Show(tab) => self.tab = tab,
+            Command::Formulas => self.dialog = Some(Dialog::Formula(dialogs::FormulaDialog::new(None))),
             Command::Demo => match Page::demo() {
                 Ok(page) => self.show_page(page),
                 Err(error) => self.toasts.error(error),
@@ -112,11 +117,11 @@ impl App {
     pub(super) fn switch_gpu(&mut self, gpu: Gpu) {
         (self.machine.gpu, self.machine.games) = (Some(gpu), Arc::default());
         let page = self.page();
-        let kept = (page.tracks.clone(), page.rate, page.preset.clone());
+        let kept = (page.tracks.clone(), page.formulas.clone(), page.rate, page.preset.clone());
         match self.start_monitor() {
             Ok(()) => {
                 let page = self.page();
-                (page.tracks, page.rate, page.preset) = kept;
+                (page.tracks, page.formulas, page.rate, page.preset) = kept;
                 page.send_wish();
                 // Another maker's GPU has its own version of a built-in preset.
                 let built_in =

@@ -4,6 +4,7 @@ use eframe::egui::{self, Key, KeyboardShortcut, Modifiers, Ui};
 use lucide_icons::Icon;
 
 use super::theme;
+use super::views::Tab;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Command {
@@ -20,6 +21,11 @@ pub enum Command {
     ClearSelection,
     PreviousFrame,
     NextFrame,
+    PreviousStutter,
+    NextStutter,
+    Show(Tab),
+    Formulas,
+
     Help,
     Demo,
     /// An optional part, by name.
@@ -35,7 +41,12 @@ const fn control(key: Key) -> KeyboardShortcut {
     KeyboardShortcut::new(Modifiers::COMMAND, key)
 }
 
-pub const KEYS: [(Command, KeyboardShortcut, &str); 15] = [
+const fn shifted(key: Key) -> KeyboardShortcut {
+    KeyboardShortcut::new(Modifiers::SHIFT, key)
+}
+
+/// A key with Shift comes before the same key without, which would match it too.
+pub const KEYS: &[(Command, KeyboardShortcut, &str)] = &[
     (Command::Search, bare(Key::Slash), "Search counters; Enter adds the highlighted one"),
     (Command::SavePreset, control(Key::S), "Save the tracks as a preset"),
     (Command::NextPreset, control(Key::P), "Switch to the next preset"),
@@ -47,8 +58,14 @@ pub const KEYS: [(Command, KeyboardShortcut, &str); 15] = [
     (Command::GoToEnd, bare(Key::End), "Follow live, or go to the end"),
     (Command::Fit, bare(Key::F), "Fit the selection, or everything"),
     (Command::ClearSelection, bare(Key::Escape), "Clear the selection"),
+    (Command::PreviousStutter, shifted(Key::ArrowLeft), "Go to the previous stutter"),
+    (Command::NextStutter, shifted(Key::ArrowRight), "Go to the next stutter"),
     (Command::PreviousFrame, bare(Key::ArrowLeft), "Select the previous frame"),
     (Command::NextFrame, bare(Key::ArrowRight), "Select the next frame"),
+    (Command::Show(Tab::Timeline), control(Key::Num1), "Show the timeline"),
+    (Command::Show(Tab::Statistics), control(Key::Num2), "Show statistics of the selection, or of what is on view"),
+    (Command::Show(Tab::Compare), control(Key::Num3), "Compare runs"),
+    (Command::Formulas, control(Key::N), "Make or change a counter of your own"),
     (Command::Help, bare(Key::Questionmark), "Show the keys"),
     (Command::Quit, control(Key::Q), "Quit; a recording is saved first"),
 ];
@@ -75,7 +92,7 @@ impl Command {
             ui.input_mut(|input| input.events.retain(|event| !is_letter(event)));
         }
         let keeps_bare_keys = is_typing || egui::Popup::is_any_open(ui.ctx());
-        let usable = KEYS.iter().filter(|(_, shortcut, _)| !keeps_bare_keys || shortcut.modifiers.any());
+        let usable = KEYS.iter().filter(|(_, shortcut, _)| !keeps_bare_keys || shortcut.modifiers.command);
         let pressed = usable.filter(|(_, shortcut, _)| ui.input_mut(|input| input.consume_shortcut(shortcut)));
         pressed.map(|key| key.0).chain(starts_search.then_some(Self::Search)).collect()
     }

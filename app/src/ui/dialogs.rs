@@ -6,6 +6,7 @@ use eframe::egui::text::{CCursor, CCursorRange};
 use eframe::egui::{self, Align, Button, Grid, Id, Key, Layout, Modal, TextEdit, Ui};
 
 pub use export::ExportDialog;
+pub use formula::FormulaDialog;
 pub use open::OpenDialog;
 pub use preset::PresetDialog;
 
@@ -13,6 +14,7 @@ use super::command::{GESTURES, KEYS, key_name};
 use super::{App, theme};
 
 mod export;
+mod formula;
 mod open;
 mod preset;
 
@@ -20,6 +22,7 @@ pub enum Dialog {
     Preset(PresetDialog),
     Open(OpenDialog),
     Export(ExportDialog),
+    Formula(FormulaDialog),
     Keys,
 }
 
@@ -29,6 +32,7 @@ impl Dialog {
             Self::Preset(dialog) => dialog.name(),
             Self::Open(_) => "Open",
             Self::Export(_) => "Export",
+            Self::Formula(_) => "Your own counters",
             Self::Keys => "Keys",
         }
     }
@@ -46,6 +50,7 @@ impl App {
                 Dialog::Preset(dialog) => dialog.ui(ui, self),
                 Dialog::Open(dialog) => dialog.ui(ui, self),
                 Dialog::Export(dialog) => dialog.ui(ui, self),
+                Dialog::Formula(dialog) => dialog.ui(ui, self.page()),
                 Dialog::Keys => keys_ui(ui),
             }
         });
@@ -93,13 +98,7 @@ impl Field {
             state.store(ui.ctx(), id);
             ui.memory_mut(|memory| memory.request_focus(id));
         }
-        let field = ui.add(
-            TextEdit::singleline(&mut self.text)
-                .id(id)
-                .hint_text(hint)
-                .desired_width(f32::INFINITY)
-                .margin(egui::Margin::symmetric(8, 4)),
-        );
+        let field = ui.add(theme::text_field(&mut self.text, hint).id(id));
         // The click that opened the dialog takes the focus away again.
         self.is_new &= !ui.memory(|memory| memory.has_focus(id));
         let is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));

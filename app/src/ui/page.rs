@@ -1,10 +1,12 @@
 //! What the window shows: live data or a recording, with its own tracks and time range.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use frameglass_backend::counter::{Catalogue, Listing, Pick};
+use frameglass_backend::analysis::Stutter;
+use frameglass_backend::counter::{Catalogue, Custom, Listing, Pick, custom};
 use frameglass_backend::event::TableId;
 use frameglass_backend::files::FileError;
 use frameglass_backend::monitor::{Monitor, Rate, Wish};
@@ -13,9 +15,10 @@ use frameglass_backend::session::Recording;
 use frameglass_backend::store::{Focus, PAUSE_NS, Store, Table};
 use frameglass_backend::time::{MILLISECOND, SECOND, Span, now_ns};
 
-use super::statistics::Statistics;
+use super::answers::{Answers, Judged};
 use super::timeline::Timeline;
 use super::view::View;
+use super::views::SpreadView;
 
 const DEMO: &[u8] = include_bytes!("../../../assets/demo.frameglass");
 /// The demo starts with its first plots already full.
@@ -23,6 +26,7 @@ const DEMO_HEAD_START_NS: i64 = 12 * SECOND;
 /// The live edge trails the present by the slowest usual poll, so that tracks reach it.
 const LIVE_DELAY_NS: i64 = 300 * MILLISECOND;
 const LONGEST_LOADING_NS: i64 = 10 * SECOND;
+const MOST_REVEALED_TRACKS: usize = 4;
 const MOST_GUESSED_TRACKS: usize = 10;
 
 #[derive(Clone)]
@@ -46,7 +50,22 @@ impl Data {
         }
     }
 
-    pub fn catalogue(&self) -> Arc<Catalogue> {
+    /// For slow work, which must not keep the collector waiting.
+    pub fn snapshot(&self) -> Cow<'_, Store> {
+        match self {
+            Self::Live(monitor) => Cow::Owned(monitor.store().clone()),
+            Self::File(file) => Cow::Borrowed(&file.recording.store),
+        }
+    }
+
+    pub fn path(&self) -> Option<&PathBuf> {
+        match self {
+            Self::Live(_) => None,
+            Self::File(file) => file.path.as_ref(),
+        }
+    }
+
+    fn catalogue(&self) -> Arc<Catalogue> {
         match self {
             Self::Live(monitor) => monitor.catalogue(),
             Self::File(file) => file.catalogue.clone(),
@@ -80,6 +99,9 @@ pub struct Page {
     pub data: Data,
     pub view: View,
     pub tracks: Vec<Pick>,
+    pub formulas: Vec<Custom>,
+    /// The data's catalogue and the formulas, and what they make together.
+    catalogues: Option<(Arc<Catalogue>, Vec<Custom>, Arc<Catalogue>)>,
     pub rate: Option<Rate>,
     /// The preset that the tracks came from, as it is saved.
     pub preset: Option<(Entry, Preset)>,
@@ -87,13 +109,18 @@ pub struct Page {
     /// The user chose the stream, so the page no longer follows the running game.
     pub is_stream_pinned: bool,
     pub timeline: Timeline,
-    pub statistics: Statistics,
+    pub spread: SpreadView,
+    pub answers: Answers,
+    pub judged: Arc<Judged>,
+    /// The stutter whose counters were last brought to the top.
+    revealed: Option<Span>,
     advanced_at_ns: i64,
 }
 
 impl Page {
     fn new(data: Data, view: View, tracks: Vec<Pick>, stream: Option<TableId>) -> Self {
-        let (timeline, statistics) = Default::default();
+        let (timeline, spread, answers, judged) = Default::default();
+        let formulas = data.store().setup.formulas.clone();
         Self {
             data,
             view,
@@ -103,7 +130,12 @@ impl Page {
             stream,
             is_stream_pinned: false,
             timeline,
-            statistics,
+            formulas,
+            catalogues: None,
+            spread,
+            answers,
+            judged,
+            revealed: None,
             advanced_at_ns: now_ns(),
         }
     }
@@ -135,6 +167,27 @@ impl Page {
         }
         let view = View::still(store.span().unwrap_or(Span::new(0, SECOND)));
         Self::new(Data::File(Arc::new(OpenFile { path, recording, catalogue })), view, tracks, stream)
+    }
+
+    pub fn catalogue(&mut self) -> Arc<Catalogue> {
+        let plain = self.data.catalogue();
+        self.catalogues.take_if(|(known, formulas, _)| !Arc::ptr_eq(known, &plain) || *formulas != self.formulas);
+        let make = || (plain.clone(), self.formulas.clone(), Arc::new(plain.with_customs(&self.formulas)));
+        self.catalogues.get_or_insert_with(make).2.clone()
+    }
+
+    /// Puts the counters that explain a stutter at the top, once. Only recorded ones, so that sampling does not change.
+    pub fn reveal(&mut self, stutter: &Stutter, focus: Focus<'_>) {
+        if self.revealed.replace(stutter.span) == Some(stutter.span) {
+            return;
+        }
+        let catalogue = self.catalogue();
+        let ids = stutter.cause.counters().iter().copied().chain(stutter.suspects.iter().map(|it| it.id.as_str()));
+        let recorded = ids.filter(|id| catalogue.value(id).is_some_and(|series| focus.table_of(&series).is_some()));
+        for id in recorded.take(MOST_REVEALED_TRACKS).collect::<Vec<_>>().into_iter().rev() {
+            let known = self.tracks.iter().position(|pick| pick.id == id).map(|index| self.tracks.remove(index));
+            self.tracks.insert(0, known.unwrap_or_else(|| Pick::plain(id)));
+        }
     }
 
     pub fn can_follow(&self) -> bool {
@@ -171,18 +224,25 @@ impl Page {
             .filter(|(entry, _)| !entry.is_built_in())
             .map(|(_, saved)| saved.description.clone())
             .collect();
-        Preset { description, rate_hz: self.rate, tracks: self.tracks.clone() }
+        Preset { description, rate_hz: self.rate, tracks: self.tracks.clone(), formulas: self.formulas.clone() }
     }
 
     pub fn apply(&mut self, entry: Entry, preset: Preset) {
         (self.tracks, self.rate) = (preset.tracks.clone(), preset.rate_hz);
+        custom::merge(&mut self.formulas, preset.formulas.iter().cloned());
         self.preset = Some((entry, preset));
         self.send_wish();
     }
 
     pub fn preset_label(&self) -> String {
         match &self.preset {
-            Some((entry, saved)) if saved.tracks == self.tracks && saved.rate_hz == self.rate => entry.name.clone(),
+            Some((entry, saved))
+                if saved.tracks == self.tracks
+                    && saved.rate_hz == self.rate
+                    && saved.formulas.iter().all(|it| self.formulas.contains(it)) =>
+            {
+                entry.name.clone()
+            }
             Some((entry, _)) => format!("{} (changed)", entry.name),
             None if self.data.monitor().is_some() => "No preset".to_owned(),
             None => "As recorded".to_owned(),
@@ -190,7 +250,7 @@ impl Page {
     }
 
     pub fn wish(&self) -> Wish {
-        Wish { picks: self.tracks.clone(), rate: self.rate }
+        Wish { picks: self.tracks.clone(), formulas: self.formulas.clone(), rate: self.rate }
     }
 
     pub fn send_wish(&self) {

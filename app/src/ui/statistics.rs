@@ -1,98 +1,74 @@
-//! Frame statistics of the selection, or else of the range on view, with the slowest frames a click away.
+//! The panel beside the timeline: figures of the selection, or else of the range on view, with its stutters and slowest
+//! frames a click away.
 
-use eframe::egui::{Align, Button, Layout, RichText, ScrollArea, Ui};
-use frameglass_backend::event::TableId;
+use eframe::egui::{Align, Button, Label, Layout, RichText, ScrollArea, Ui, vec2};
+use frameglass_backend::analysis::{Cause, Findings, Stutter, setup};
 use frameglass_backend::report::FrameStats;
 use frameglass_backend::store::{Focus, Frame, frame_columns as columns};
 use frameglass_backend::time::Span;
 
+use super::answers::Answer;
 use super::theme;
-use super::throttled::Throttled;
 use super::view::View;
 use crate::format;
 
 const SLOWEST_COUNT: usize = 10;
-const PRESENT_MODES: [&str; 4] = ["Immediate", "Mailbox", "Vsync", "Relaxed vsync"];
-
-/// The stream, the range and how many frames are near it.
-type Inputs = (Option<TableId>, Span, usize);
-
-#[derive(Default)]
-pub struct Statistics(Throttled<Inputs, (FrameStats, Vec<Frame>, Details)>);
 
 /// A name, a value and what it means.
 type Row = (&'static str, String, &'static str);
 
-/// Where the frames' time went, as far as the probe can tell for this game.
-struct Details {
-    rows: Vec<Row>,
+pub struct Figures {
+    stats: FrameStats,
+    is_sampled: bool,
+    /// With the cause, if it is a stutter.
+    slowest: Vec<(Frame, Option<Cause>)>,
+    stutters: usize,
+    /// Where the frames' time went, as far as the probe can tell for this game.
+    details: Vec<Row>,
     doubt: Option<String>,
 }
 
-impl Details {
-    fn of(focus: Focus<'_>, range: Span) -> Self {
-        let value = |id| focus.raw_value(id, range);
-        let time = |name, ms: Option<f64>, meaning| Some((name, format::quantity(ms?, "ms"), meaning));
-        let waits = [columns::ACQUIRE_WAIT, columns::PRESENT_WAIT].into_iter().filter_map(value).reduce(|a, b| a + b);
-        let mode = value(columns::PRESENT_MODE)
-            .map(|mode| PRESENT_MODES.get(mode as usize).filter(|_| mode.fract() == 0.0).unwrap_or(&"Changed"));
-        let rows = [
-            time("GPU time", value(columns::GPU_BUSY), "Mean time that the GPU worked on a frame; when it nears the frame time, the game is GPU-bound")
-                .or_else(|| time("GPU span", value(columns::GPU_SPAN), "Mean time from the GPU's first work on a frame to its last. It includes idle time, so it cannot show that a game is GPU-bound")),
-            time("CPU time", value(columns::CPU), "Mean CPU time of the presenting thread in a frame"),
-            time("Waiting", waits, "Mean time blocked in acquire and present, for vsync or the GPU"),
-            value(columns::COMPILES).map(|count| ("Compiles", format!("{count:.0}"), "Pipelines and shaders that the game compiled or linked")),
-            mode.map(|mode| ("Present mode", (*mode).to_owned(), "What the game asked for; the driver or desktop may overrule it")),
-        ];
-        let doubt = focus.cross_check_gpu_time(range).err().map(|doubt| doubt.to_string());
-        Self { rows: rows.into_iter().flatten().collect(), doubt }
+impl Figures {
+    pub fn of(focus: Focus<'_>, findings: &Findings, range: Span) -> Self {
+        let stutters = findings.stutters_in(range);
+        let cause = |frame: &Frame| {
+            let place = stutters.binary_search_by_key(&frame.number, |stutter| stutter.frame);
+            place.ok().map(|place| stutters[place].cause)
+        };
+        // A stutter in a fast scene matters more than a usual frame of a slow one.
+        let weight = |(frame, cause): &(Frame, Option<Cause>)| (cause.is_some(), frame.span.length_ns());
+        let mut slowest = Vec::new();
+        let frames = focus.stream.into_iter().flat_map(|stream| stream.frames(range)).inspect(|frame| {
+            let entry = (*frame, cause(frame));
+            let place = slowest.partition_point(|slower| weight(slower) >= weight(&entry));
+            if frame.is_timed && place < SLOWEST_COUNT {
+                slowest.insert(place, entry);
+                slowest.truncate(SLOWEST_COUNT);
+            }
+        });
+        Self {
+            stats: FrameStats::new(frames),
+            is_sampled: focus.is_sampled(),
+            slowest,
+            stutters: stutters.len(),
+            details: details(focus, range),
+            doubt: focus.cross_check_gpu_time(range).err().map(|doubt| doubt.to_string()),
+        }
     }
-}
 
-fn row_ui(ui: &mut Ui, (name, value, meaning): &Row) {
-    ui.horizontal(|ui| {
-        ui.label(theme::quiet(*name)).on_hover_text(*meaning);
-        ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.label(theme::strong(value)));
-    });
-}
-
-fn measure(focus: Focus<'_>, range: Span) -> (FrameStats, Vec<Frame>, Details) {
-    let mut slowest: Vec<Frame> = Vec::new();
-    let frames = focus.stream.into_iter().flat_map(|stream| stream.frames(range)).inspect(|frame| {
-        let place = slowest.partition_point(|slower| slower.span.length_ns() >= frame.span.length_ns());
-        if frame.is_timed && place < SLOWEST_COUNT {
-            slowest.insert(place, *frame);
-            slowest.truncate(SLOWEST_COUNT);
-        }
-    });
-    (FrameStats::new(frames), slowest, Details::of(focus, range))
-}
-
-impl Statistics {
-    pub fn ui(&mut self, ui: &mut Ui, focus: Focus<'_>, view: &mut View) {
-        let range = view.range();
-        let key =
-            (focus.stream.map(|table| table.spec.id), range, focus.stream.map_or(0, |table| table.rows_near(range)));
-        let (stats, slowest, details) = self.0.get(ui.ctx(), key, || measure(focus, range));
-
-        ui.label(theme::quiet(format!(
-            "{}, {}",
-            if view.selection.is_some() { "Selection" } else { "In view" },
-            format::length(range.seconds())
-        )));
-        if stats.frames == 0 {
-            ui.label(theme::quiet("No frames"));
-            return;
-        }
-        let mean_ms = format::optional(stats.avg_fps.map(|fps| 1000.0 / fps), "ms");
-        ui.label(theme::strong(mean_ms).font(theme::HEADLINE)).on_hover_text("Mean frame time");
-        let rows = [
-            ("Average", format::optional(stats.avg_fps, "FPS"), "Frames divided by the time they took"),
-            ("1 % low", format::optional(stats.low1_fps, "FPS"), "From the mean time of the slowest 1 % of frames"),
-            ("Median", format::optional(stats.p50_ms, "ms"), "Half of the frames took this long or less"),
-            ("99th percentile", format::optional(stats.p99_ms, "ms"), "99 % of the frames took this long or less"),
-            ("Frames", stats.frames.to_string(), "Present calls of the game"),
-        ];
+    fn rows(&self) -> impl Iterator<Item = Row> {
+        let stats = &self.stats;
+        let counts = match self.is_sampled {
+            true => vec![(
+                "Samples",
+                stats.frames.to_string(),
+                "This log holds only some frames, and the figures are of those",
+            )],
+            false => vec![
+                ("Frames", stats.frames.to_string(), "Present calls of the game"),
+                ("Stutters", self.stutters.to_string(), "Frames at least twice as long as those around them"),
+            ],
+        };
         let pauses = (!stats.pauses.is_empty()).then(|| {
             (
                 "Pauses",
@@ -100,29 +76,107 @@ impl Statistics {
                 "Over two seconds without a frame; left out of the figures above",
             )
         });
-        rows.into_iter().chain(pauses).for_each(|row| row_ui(ui, &row));
-        if !details.rows.is_empty() {
-            ui.separator();
-            details.rows.iter().for_each(|row| row_ui(ui, row));
+        let rows = [
+            ("Average", format::optional(stats.avg_fps, "FPS"), "Frames divided by the time they took"),
+            ("1 % low", format::optional(stats.low1_fps, "FPS"), "From the mean time of the slowest 1 % of frames"),
+            ("Median", format::optional(stats.p50_ms, "ms"), "Half of the frames took this long or less"),
+            ("99th percentile", format::optional(stats.p99_ms, "ms"), "99 % of the frames took this long or less"),
+        ];
+        rows.into_iter().chain(counts).chain(pauses)
+    }
+}
+
+fn details(focus: Focus<'_>, range: Span) -> Vec<Row> {
+    let value = |id| focus.raw_value(id, range);
+    let time = |name, ms: Option<f64>, meaning| Some((name, format::quantity(ms?, "ms"), meaning));
+    let waits = [columns::ACQUIRE_WAIT, columns::PRESENT_WAIT].into_iter().filter_map(value).reduce(|a, b| a + b);
+    let rows = [
+        time("GPU time", value(columns::GPU_BUSY), "Mean time that the GPU worked on a frame; when it nears the frame time, the game is GPU-bound")
+            .or_else(|| time("GPU span", value(columns::GPU_SPAN), "Mean time from the GPU's first work on a frame to its last. It includes idle time, so it cannot show that a game is GPU-bound")),
+        time("CPU time", value(columns::CPU), "Mean CPU time of the presenting thread in a frame"),
+        time("Waiting", waits, "Mean time blocked in acquire and present, for vsync or the GPU"),
+        value(columns::COMPILES).map(|count| ("Compiles", format!("{count:.0}"), "Pipelines and shaders that the game compiled or linked")),
+        setup::present_mode(focus, range).map(|mode| ("Present mode", mode.to_owned(), "What the game asked for; the driver or desktop may overrule it")),
+    ];
+    rows.into_iter().flatten().collect()
+}
+
+fn value_ui(ui: &mut Ui, value: &str) {
+    ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.label(theme::strong(value)));
+}
+
+fn row_ui(ui: &mut Ui, (name, value, meaning): &Row) {
+    ui.horizontal(|ui| {
+        ui.label(theme::quiet(*name)).on_hover_text(*meaning);
+        value_ui(ui, value);
+    });
+}
+
+pub fn ui(ui: &mut Ui, answer: &Answer, view: &mut View) {
+    let what = if view.selection.is_some() { "Selection" } else { "In view" };
+    ui.label(theme::quiet(format!("{what}, {}", format::length(answer.range.seconds()))));
+    let figures = &answer.figures;
+    if figures.stats.frames == 0 {
+        ui.label(theme::quiet("No frames"));
+        return;
+    }
+    let mean_ms = format::optional(figures.stats.avg_fps.map(|fps| 1000.0 / fps), "ms");
+    ui.label(theme::strong(mean_ms).font(theme::HEADLINE)).on_hover_text("Mean frame time");
+    ScrollArea::vertical().show(ui, |ui| {
+        match &answer.stutter {
+            Some(stutter) => suspects_ui(ui, stutter),
+            None => figures.rows().for_each(|row| row_ui(ui, &row)),
         }
-        if let Some(doubt) = &details.doubt {
+        if let Some(summary) = answer.summary.as_ref().filter(|_| !figures.is_sampled) {
+            ui.separator();
+            for (limit, percent) in summary.percent_of_frames.iter().filter(|(_, percent)| **percent >= 0.5) {
+                ui.horizontal(|ui| {
+                    let (_, swatch) = ui.allocate_space(vec2(8.0, 8.0));
+                    ui.painter().rect_filled(swatch, 2, theme::colour_of_limit(*limit));
+                    ui.label(theme::quiet(limit.label()));
+                    value_ui(ui, &format!("{percent:.0} %"));
+                });
+            }
+        }
+        if !figures.details.is_empty() {
+            ui.separator();
+            figures.details.iter().for_each(|row| row_ui(ui, row));
+        }
+        if let Some(doubt) = &figures.doubt {
             ui.label(RichText::new(doubt).color(theme::ORANGE));
         }
-
         ui.separator();
-        ui.label(theme::quiet("Slowest frames"));
-        ScrollArea::vertical().show(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 0.0;
-            for frame in slowest {
-                let time = RichText::new(format::quantity(frame.span.milliseconds(), "ms")).color(theme::STRONG);
-                let row = Button::new(format::clock(frame.span.end_ns - view.origin_ns, 2))
-                    .right_text(time)
-                    .frame_when_inactive(false);
-                let row = ui.add_sized([ui.available_width(), theme::ROW_HEIGHT], row);
-                if row.on_hover_text(format!("Zoom to frame {}", frame.number)).clicked() {
-                    view.show_frame(frame.span);
-                }
-            }
-        });
+        if answer.stutter.is_none() {
+            slowest_ui(ui, &figures.slowest, view);
+        } else if ui.button("Back to all frames").clicked() {
+            view.selection = None;
+            view.show(view.extent);
+        }
+    });
+}
+
+fn suspects_ui(ui: &mut Ui, stutter: &Stutter) {
+    let title = if stutter.suspects.is_empty() { "No counter differs much from" } else { "Differs most from" };
+    ui.label(theme::quiet(format!("{title} the frames around")));
+    for suspect in &stutter.suspects {
+        ui.add(Label::new(theme::strong(&suspect.name)).truncate());
+        ui.add_space(-3.0);
+        ui.label(theme::quiet(suspect.change()).font(theme::SMALL));
+    }
+}
+
+fn slowest_ui(ui: &mut Ui, slowest: &[(Frame, Option<Cause>)], view: &mut View) {
+    ui.label(theme::quiet("Stutters and slowest frames"));
+    ui.spacing_mut().item_spacing.y = 0.0;
+    for (frame, cause) in slowest {
+        let (at, took) =
+            (format::clock(frame.span.end_ns - view.origin_ns, 2), format::quantity(frame.span.milliseconds(), "ms"));
+        let took = RichText::new(took).color(if cause.is_some() { theme::ORANGE } else { theme::STRONG });
+        let row =
+            Button::new(cause.map_or(at.as_str(), |cause| cause.label())).right_text(took).frame_when_inactive(false);
+        let row = ui.add_sized([ui.available_width(), theme::ROW_HEIGHT], row.truncate());
+        if row.on_hover_text(format!("Zoom to frame {}, at {at}", frame.number)).clicked() {
+            view.show_frame(frame.span);
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use eframe::egui::epaint::text::{FontInsert, FontPriority, InsertFontFamily};
 use eframe::egui::{self, Color32, FontData, FontFamily, FontId, Frame, Margin, RichText, Stroke, TextStyle, vec2};
+use frameglass_backend::analysis::Limit;
 use lucide_icons::Icon;
 
 const fn rgb(hex: u32) -> Color32 {
@@ -24,7 +25,9 @@ pub const SKY: Color32 = rgb(0x56B4E9);
 pub const ORANGE: Color32 = rgb(0xE69F00);
 pub const VERMILION: Color32 = rgb(0xD55E00);
 pub const BLUE: Color32 = rgb(0x0072B2);
-const DATA: [Color32; 5] = [SKY, ORANGE, rgb(0x009E73), rgb(0xCC79A7), rgb(0xF0E442)];
+const GREEN: Color32 = rgb(0x009E73);
+const PINK: Color32 = rgb(0xCC79A7);
+const DATA: [Color32; 5] = [SKY, ORANGE, GREEN, PINK, rgb(0xF0E442)];
 
 pub const BAND_OPACITY: f32 = 0.38;
 pub const FILL_OPACITY: f32 = 0.10;
@@ -38,16 +41,34 @@ pub const GUTTER_WIDTH: f32 = 62.0;
 pub const OVERVIEW_HEIGHT: f32 = 20.0;
 pub const RULER_HEIGHT: f32 = 20.0;
 pub const STRIP_HEIGHT: f32 = 92.0;
+pub const BAND_HEIGHT: f32 = 14.0;
+pub const ANSWER_HEIGHT: f32 = 36.0;
+pub const CHART_HEIGHT: f32 = 170.0;
 pub const TRACK_HEADER_HEIGHT: f32 = 20.0;
 pub const TRACK_HEIGHTS: std::ops::RangeInclusive<f32> = 62.0..=130.0;
 
 pub const BODY: FontId = FontId::proportional(12.5);
 pub const SMALL: FontId = FontId::proportional(11.0);
+pub const ANSWER: FontId = FontId::proportional(15.5);
 pub const HEADLINE: FontId = FontId::proportional(26.0);
 
 /// A counter has the same colour wherever and whenever it is shown.
 pub fn colour_of(id: &str) -> Color32 {
     DATA[id.bytes().fold(0usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) % DATA.len()]
+}
+
+pub fn colour_of_limit(limit: Limit) -> Color32 {
+    match limit {
+        Limit::Gpu => GREEN,
+        Limit::Cpu => PINK,
+        Limit::Cap => SKY,
+        Limit::NotGpu => QUIET,
+        Limit::Unknown => HOVERED,
+    }
+}
+
+pub fn text_field<'a>(text: &'a mut String, hint: &str) -> egui::TextEdit<'a> {
+    egui::TextEdit::singleline(text).hint_text(hint).desired_width(f32::INFINITY).margin(Margin::symmetric(8, 4))
 }
 
 pub fn quiet(text: impl Into<String>) -> RichText {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use eframe::egui::scroll_area::ScrollSource;
 use eframe::egui::{Align2, Rect, ScrollArea, Sense, Stroke, Ui, pos2, vec2};
+use frameglass_backend::analysis::Findings;
 use frameglass_backend::counter::{Catalogue, Pick};
 use frameglass_backend::store::Focus;
 use frameglass_backend::time::Span;
@@ -18,6 +19,7 @@ use strip::Strip;
 use track::{Edit, Track};
 
 mod axis;
+mod band;
 mod curve;
 mod gestures;
 mod no_game;
@@ -32,6 +34,7 @@ const RIGHT_MARGIN: f32 = 10.0;
 struct Scene<'a> {
     focus: Focus<'a>,
     catalogue: &'a Catalogue,
+    findings: &'a Findings,
     axis: Axis,
     /// What the figures in the headers are about.
     range: Span,
@@ -51,8 +54,7 @@ impl Timeline {
     pub fn ui(
         &mut self,
         ui: &mut Ui,
-        focus: Focus<'_>,
-        catalogue: &Catalogue,
+        (focus, catalogue, findings): (Focus<'_>, &Catalogue, &Findings),
         view: &mut View,
         picks: &mut Vec<Pick>,
         data: &Data,
@@ -70,7 +72,8 @@ impl Timeline {
             .filter(|_| ui.rect_contains_pointer(area))
             .map(|pointer| pointer.x);
         let cursor_ns = cursor_x.map(|x| axis.time_at(x));
-        let scene = Scene { focus, catalogue, axis, range: view.range(), cursor_ns, is_following: view.is_following };
+        let scene =
+            Scene { focus, catalogue, findings, axis, range: view.range(), cursor_ns, is_following: view.is_following };
 
         let ruler = axis.ruler_ui(ui);
         let (strip, command) = match focus.stream {

@@ -1,5 +1,6 @@
 //! The one time range that all tracks share, and the selection in it.
 
+use frameglass_backend::analysis::Stutter;
 use frameglass_backend::store::Table;
 use frameglass_backend::time::{MILLISECOND, SECOND, Span};
 
@@ -72,6 +73,16 @@ impl View {
     pub fn show_frame(&mut self, frame: Span) {
         self.selection = Some(frame);
         self.show(frame.widened(FRAME_MARGIN * frame.length_ns()));
+    }
+
+    /// Shows the stutter before or after the selection, or else the first or last one from the edge of the view.
+    pub fn step_stutter(&mut self, stutters: &[Stutter], is_forward: bool) {
+        let mut spans = stutters.iter().map(|stutter| stutter.span).filter(|span| self.extent.contains(*span));
+        let found = match is_forward {
+            true => spans.find(|span| span.start_ns >= self.selection.map_or(self.span.start_ns, |it| it.end_ns)),
+            false => spans.rfind(|span| span.end_ns <= self.selection.map_or(self.span.end_ns, |it| it.start_ns)),
+        };
+        found.into_iter().for_each(|span| self.show_frame(span));
     }
 
     /// Selects the frame before or after the selection, or else the one in the middle.

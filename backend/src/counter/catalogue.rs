@@ -157,6 +157,10 @@ impl Catalogue {
         Self::new(vec![Arc::new(Offer { counters, ..Offer::default() })])
     }
 
+    pub(super) fn offers(&self) -> &[Arc<Offer>] {
+        &self.offers
+    }
+
     /// Roles first, then each source's counters. Unavailable ones are included.
     pub fn listed(&self) -> impl Iterator<Item = &Counter> {
         let native = self.offers.iter().flat_map(|offer| &offer.counters);

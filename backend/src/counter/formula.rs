@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use parse::{FormulaError, is_id};
+pub use parse::{FormulaError, is_id, is_word_character};
 
 mod evaluate;
 mod parse;

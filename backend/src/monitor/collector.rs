@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
-use super::{Shared, sleep_on, thread_cpu_seconds};
+use super::{Shared, Wish, sleep_on, thread_cpu_seconds};
 use crate::event::{Event, Setup};
 use crate::files::FileError;
 use crate::session::{Destination, Writer};
@@ -84,8 +84,9 @@ impl Collector {
             return Ok(writer.path().to_owned());
         }
         let store = self.shared.store.read().clone();
-        let tracks = self.shared.wish.lock().picks.clone();
-        let setup = Setup { recorded_at: Some(jiff::Timestamp::now().as_second()), tracks, ..store.setup.clone() };
+        let Wish { picks: tracks, formulas, .. } = self.shared.wish.lock().clone();
+        let setup =
+            Setup { recorded_at: Some(jiff::Timestamp::now().as_second()), tracks, formulas, ..store.setup.clone() };
         let mut writer = Writer::create(destination, &setup)?;
         let tables = store.tables().iter().map(|table| Event::Table(table.spec.clone()));
         let open_gaps = store.gaps().iter().filter(|gap| gap.is_open()).cloned().map(Event::Gap);

@@ -7,7 +7,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TrySendError};
 
 use super::collector::Message;
 use super::{Shared, Sink, sleep_on, thread_cpu_seconds};
-use crate::counter::{Catalogue, Counter, Pick};
+use crate::counter::{Catalogue, Counter, Pick, custom};
 use crate::event::{Reason, Subject, TableId};
 use crate::sources::{Problem, Reader, Request, Source};
 use crate::time::now_ns;
@@ -157,7 +157,7 @@ impl Sampler {
             }
         };
         let wish = self.shared.wish.lock().clone();
-        let picks = [&always[..], &wish.picks].concat();
+        let picks = [always.clone(), custom::with_inputs(&wish.picks, &wish.formulas)].concat();
         let mut passes = catalogue.plan(&picks).passes;
         passes.truncate(if catalogue.takes_turns(&picks) { passes.len() } else { 1 });
         let left_out = catalogue

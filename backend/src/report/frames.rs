@@ -1,15 +1,9 @@
-//! Frame rate, percentiles, lows and stutters. Pauses, and a first frame with no present before it, count in none.
+//! Frame rate, percentiles and lows. Pauses, and a first frame with no present before it, count in none.
 
 use serde::Serialize;
 
 use crate::store::Frame;
 use crate::time::Span;
-
-/// Frames on each side that a frame is compared with.
-const NEIGHBOURS: usize = 16;
-const STUTTER_FACTOR: f64 = 2.0;
-/// Twice a very short frame is not something that anybody sees.
-const LEAST_STUTTER_EXCESS_MS: f64 = 8.0;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct FrameStats {
@@ -50,40 +44,6 @@ fn percentile(values: &mut [f64], percent: usize) -> f64 {
     *values.select_nth_unstable_by((values.len() * percent).div_ceil(100) - 1, f64::total_cmp).1
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Stutter {
-    pub frame: usize,
-    pub end_ns: i64,
-    pub frame_ms: f64,
-    pub cause: &'static str,
-}
-
-/// Frames that took much longer than those on both sides of them. A change of scene is slow on one side only, and
-/// comparing with the upper quartile keeps frames that alternate between short and long from counting.
-pub fn stutters(frames: impl Iterator<Item = Frame>) -> Vec<Stutter> {
-    let timed = frames.filter(|frame| frame.is_timed);
-    let (places, times_ms): (Vec<_>, Vec<_>) =
-        timed.map(|frame| ((frame.number, frame.span.end_ns), frame.span.milliseconds())).unzip();
-    let is_stutter = |&index: &usize| {
-        let stands_out =
-            |usual_ms: f64| times_ms[index] >= (usual_ms * STUTTER_FACTOR).max(usual_ms + LEAST_STUTTER_EXCESS_MS);
-        let stands_out_from =
-            |side: &[f64]| 4 * side.iter().filter(|usual_ms| stands_out(**usual_ms)).count() >= 3 * side.len();
-        let (before, after) = (
-            &times_ms[index.saturating_sub(NEIGHBOURS)..index],
-            &times_ms[index + 1..times_ms.len().min(index + 1 + NEIGHBOURS)],
-        );
-        before.len() + after.len() >= NEIGHBOURS && stands_out_from(before) && stands_out_from(after)
-    };
-    let stutter = |index: usize| Stutter {
-        frame: places[index].0,
-        end_ns: places[index].1,
-        frame_ms: times_ms[index],
-        cause: "unknown",
-    };
-    (0..times_ms.len()).filter(is_stutter).map(stutter).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -120,11 +80,5 @@ mod tests {
     #[test]
     fn no_frames_give_no_numbers() {
         assert_eq!(FrameStats::new(frames(&[])).avg_fps, None);
-    }
-
-    #[test]
-    fn a_hitch_is_a_stutter_but_a_new_scene_or_uneven_pacing_is_not() {
-        let times_ms = [vec![10; 50], vec![45], vec![10; 50], vec![40; 50], [1, 17].repeat(50)].concat();
-        assert_eq!(stutters(frames(&times_ms)).iter().map(|stutter| stutter.frame).collect::<Vec<_>>(), [50]);
     }
 }

@@ -27,6 +27,11 @@ pub mod columns {
     /// Nanoseconds after the present.
     pub const GPU_START: &str = "frame.gpu_start";
     pub const GPU_END: &str = "frame.gpu_end";
+
+    /// Whether a counter only says again how long a frame was.
+    pub fn restates_time(id: &str) -> bool {
+        [TIME, "frame.fps"].contains(&id)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,6 +98,11 @@ pub struct GpuTimeDoubt {
 }
 
 impl Focus<'_> {
+    /// Whether only some frames were logged, which supports no claim about any one.
+    pub fn is_sampled(self) -> bool {
+        self.stream.and_then(|table| table.spec.stream()).is_some_and(|stream| stream.sampled)
+    }
+
     /// A raw counter over a span, combined as its kind says.
     pub fn raw_value(self, id: &str, span: Span) -> Option<f64> {
         Some(self.over(vec![span]).values(&Series::raw(id))[0]).filter(|value| !value.is_nan())

@@ -54,6 +54,16 @@ impl Table {
         &blocks[..blocks.partition_point(|block| block.span.start_ns < span.end_ns)]
     }
 
+    /// `span` and at least `rows` rows on each side, where there are that many.
+    pub(crate) fn span_around(&self, span: Span, rows: usize) -> Option<Span> {
+        let inner = self.blocks_in(span);
+        let (first, last) = (inner.first()?, inner.last()?);
+        let (first_row, end_row) = (first.first_row.saturating_sub(rows), last.first_row + last.row_count + rows);
+        let start = self.blocks.partition_point(|block| block.first_row + block.row_count <= first_row);
+        let end = self.blocks.partition_point(|block| block.first_row < end_row);
+        Some(self.blocks[start].span.union(self.blocks[end - 1].span))
+    }
+
     /// At least the number of rows in `span`, found without reading any.
     pub fn rows_near(&self, span: Span) -> usize {
         let blocks = self.blocks_in(span);

@@ -60,6 +60,7 @@ fn main() -> Result<()> {
         recorded_at: Some(recorded_at),
         gpu: Some(gpu),
         tracks: TRACKS.map(Pick::plain).into_iter().chain([pixel_warps]).collect(),
+        ..Setup::default()
     };
     let mut writer = Writer::create(&Destination::New(arguments.output), &setup)?;
     sink.take_events().iter().try_for_each(|event| writer.write(event))?;

@@ -6,6 +6,7 @@
 //! - `--frames N`, `--until FILE`, `--log FILE` (a line for each frame) and `--sleep-ms N`
 //! - `--load N`: the turns of a loop in each pixel
 //! - `--compile-every N` and `--reopen-every N`: a new program, or a new window and context, this often
+//! - `--spin-ms N`, `--hitch-every N` (spins for 50 ms), `--cap-fps N` and `--cap-spins 1`
 //! - `--windows N`: each with a context of its own
 //! - `--awkward 1`: uses queries as the probe does, and leaves errors pending over swaps
 //! - `--fork 1`: leaves a child behind that does nothing for ten minutes
@@ -18,7 +19,10 @@ use std::ffi::{CStr, c_char, c_ulong, c_void};
 use std::io::Write;
 use std::mem::transmute_copy;
 use std::ptr::{null, null_mut};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+#[path = "test-game/pace.rs"]
+mod pace;
 
 type Handle = *mut c_void;
 
@@ -258,11 +262,18 @@ fn main() {
     let [compile_every, reopen_every, sleep_ms, awkward] =
         ["--compile-every", "--reopen-every", "--sleep-ms", "--awkward"].map(|name| options.number(name));
     let until = options.text("--until").map(std::path::Path::new);
+    let [spin_ms, hitch_every] = ["--spin-ms", "--hitch-every"].map(|name| options.number(name));
+    let mut limiter =
+        options.number("--cap-fps").map(|fps| pace::Limiter::new(fps, options.text("--cap-spins").is_some()));
     let has_several = windows.len() > 1;
     for frame in (0..options.number("--frames").unwrap_or(100)).take_while(|_| until.is_none_or(|path| !path.exists()))
     {
         let is_due = |period: Option<u64>| period.is_some_and(|period| (frame + 1) % period == 0);
         std::thread::sleep(Duration::from_millis(sleep_ms.unwrap_or(0)));
+        limiter.iter_mut().for_each(pace::Limiter::wait);
+        pace::spin_until(
+            Instant::now() + Duration::from_millis(spin_ms.unwrap_or(0) + 50 * u64::from(is_due(hitch_every))),
+        );
         for window in &mut windows {
             if is_due(reopen_every) {
                 game.close(window);

@@ -129,13 +129,7 @@ impl SoftLimit {
     pub fn covering(&mut self, highest: f64, unit: &str) -> f64 {
         let highest = if highest > 0.0 && highest.is_finite() { highest } else { 1.0 };
         if highest > self.0 || highest < self.0 / 2.5 {
-            let step = format::prefix_step(unit);
-            let prefix = step.powf(highest.log(step).floor());
-            let decade = prefix * 10f64.powf((highest / prefix).log10().floor());
-            let round = [1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0].map(|digit| digit * decade);
-            let top = round.into_iter().find(|top| *top >= highest).unwrap_or(highest);
-            // 1,000 MiB would be labelled as a fraction of a GiB.
-            self.0 = if top >= 1000.0 * prefix { step * prefix } else { top };
+            self.0 = format::round_up(highest, unit);
         }
         self.0
     }

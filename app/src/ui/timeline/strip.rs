@@ -143,9 +143,10 @@ impl Strip {
         let axis = scene.axis;
         let (_, whole) = ui.allocate_space(vec2(
             axis.x_range.max - ui.cursor().left(),
-            theme::STRIP_HEIGHT + theme::TRACK_HEADER_HEIGHT,
+            theme::STRIP_HEIGHT + theme::TRACK_HEADER_HEIGHT + theme::BAND_HEIGHT,
         ));
         let (header, bars) = whole.split_top_bottom_at_y(whole.top() + theme::TRACK_HEADER_HEIGHT);
+        let (bars, band) = bars.split_top_bottom_at_y(bars.bottom() - theme::BAND_HEIGHT);
         self.header_ui(
             &mut ui.new_child(UiBuilder::new().max_rect(header).layout(Layout::left_to_right(Align::Center))),
             scene,
@@ -155,6 +156,7 @@ impl Strip {
         let (painter, y_range, top_ms) = (ui.painter(), bars.y_range(), self.on_view.top_ms());
         axis.paint_grid(painter, y_range, "0", &format::mark(top_ms, "ms"));
         self.on_view.paint(painter, axis, y_range, top_ms, |ms| self.colour_of(ms));
+        super::band::paint(painter, scene, y_range, Rangef::new(band.top() + 2.0, band.bottom()));
         for pause in &self.on_view.pauses {
             axis.paint_gap(painter, y_range, *pause, &format!("Pause of {}", format::length(pause.seconds())));
         }
@@ -200,7 +202,11 @@ impl Strip {
             .into_iter()
             .filter_map(|(name, ms)| Some(format!("   {name} {}", format::quantity(ms?.into(), "ms"))))
             .collect();
-            ui.label(theme::quiet(format!("frame {}{parts}", frame.number)).font(theme::SMALL));
+            let cause =
+                scene.findings.stutters_in(frame.span).first().map(|stutter| format!("   {}", stutter.cause.label()));
+            ui.label(
+                theme::quiet(format!("frame {}{parts}{}", frame.number, cause.unwrap_or_default())).font(theme::SMALL),
+            );
         } else if is_stopped && scene.is_following {
             ui.label(theme::quiet("The game has stopped presenting").font(theme::SMALL));
         }

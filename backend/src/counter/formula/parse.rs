@@ -6,6 +6,7 @@ use super::{Formula, Measure, Operator};
 
 /// Bounds the depth of the parser and of everything that walks a formula.
 const LONGEST_TEXT: usize = 4000;
+const DEEPEST_NESTING: usize = 200;
 
 #[derive(Debug, thiserror::Error)]
 #[error("expected {expected} at character {position} of the formula")]
@@ -14,7 +15,7 @@ pub struct FormulaError {
     position: usize,
 }
 
-fn is_word_character(character: char) -> bool {
+pub fn is_word_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '.')
 }
 
@@ -30,7 +31,7 @@ impl FromStr for Formula {
         if text.len() > LONGEST_TEXT {
             return Err(FormulaError { expected: "a shorter text", position: LONGEST_TEXT });
         }
-        let mut parser = Parser { text, rest: text };
+        let mut parser = Parser { text, rest: text, depth: 0 };
         let formula = parser.sum()?;
         if parser.rest.is_empty() { Ok(formula) } else { Err(parser.expected("an operator")) }
     }
@@ -39,6 +40,7 @@ impl FromStr for Formula {
 struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
+    depth: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -84,6 +86,19 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self) -> Result<Formula, FormulaError> {
+        if self.depth == DEEPEST_NESTING {
+            return Err(self.expected("fewer brackets"));
+        }
+        self.depth += 1;
+        let operand = match self.take('-') {
+            true => self.operand().map(|operand| Formula::Number(0.0).with(Operator::Subtract, operand)),
+            false => self.unsigned_operand(),
+        };
+        self.depth -= 1;
+        operand
+    }
+
+    fn unsigned_operand(&mut self) -> Result<Formula, FormulaError> {
         let bracketed = if self.take('(') {
             self.sum()?
         } else if let Some(word) = self.take_id() {

@@ -1,4 +1,4 @@
-//! CPU time and memory of each connected game, from `/proc/PID`.
+//! CPU time, waits and memory of each connected game, from `/proc/PID`.
 //!
 //! The thread that presents is often not the one that limits a game (under Proton it belongs to DXVK), so every thread
 //! is read to find the busiest.
@@ -80,6 +80,9 @@ struct Sample {
     span: Span,
     cpu_ms: f64,
     busiest_thread_ns: f64,
+    run_queue_ns: f64,
+    major_faults: f64,
+    read_bytes: f64,
     resident_bytes: f64,
 }
 
@@ -88,6 +91,9 @@ impl Sample {
         match id {
             "game.cpu_time" => self.cpu_ms,
             "game.busiest_thread" => 100.0 * self.busiest_thread_ns / self.span.length_ns() as f64,
+            "game.run_queue" => 100.0 * self.run_queue_ns / self.span.length_ns() as f64,
+            "game.major_faults" => self.major_faults,
+            "game.disk_read" => self.read_bytes,
             "game.memory" => self.resident_bytes,
             _ => f64::NAN,
         }
@@ -96,22 +102,26 @@ impl Sample {
 
 struct Thread {
     held: Option<ProcFile>,
-    run_ns: Option<u64>,
+    /// Running, and ready but without a core.
+    totals_ns: [Option<u64>; 2],
 }
 
 struct Process {
     folder: PathBuf,
     stat: ProcFile,
+    io: Option<ProcFile>,
     threads: HashMap<OsString, Thread>,
     next_scan_ns: i64,
-    cpu_ticks: Option<u64>,
+    /// CPU ticks, major faults and bytes read.
+    totals: [Option<u64>; 3],
     last_ns: i64,
 }
 
 impl Process {
     fn open(folder: PathBuf, now_ns: i64) -> Option<Self> {
         let stat = ProcFile::open(&folder.join("stat")).ok()?;
-        let mut process = Self { folder, stat, threads: HashMap::new(), next_scan_ns: 0, cpu_ticks: None, last_ns: 0 };
+        let (io, threads) = (ProcFile::open(&folder.join("io")).ok(), HashMap::new());
+        let mut process = Self { folder, stat, io, threads, next_scan_ns: 0, totals: [None; 3], last_ns: 0 };
         process.sample(now_ns).map(|_| process)
     }
 
@@ -122,6 +132,11 @@ impl Process {
         let fields: Vec<_> = stat.rsplit_once(')')?.1.split_ascii_whitespace().collect();
         let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
         let (cpu_ticks, thread_count, resident_pages) = (field(14)?.checked_add(field(15)?), field(20)?, field(24)?);
+        let read_bytes = self
+            .io
+            .as_mut()
+            .and_then(|io| io.read().ok()?.lines().find_map(|line| line.strip_prefix("read_bytes: ")?.parse().ok()));
+        let [cpu_ticks, major_faults, read_bytes] = advance(&mut self.totals, [cpu_ticks, field(12), read_bytes]);
         // A process that has exited but is not reaped yet would read as idle and empty.
         if resident_pages == 0 {
             return None;
@@ -130,10 +145,14 @@ impl Process {
             self.find_threads();
             self.next_scan_ns = now_ns + THREAD_SCAN_PERIOD_NS;
         }
+        let [busiest_thread_ns, run_queue_ns] = self.read_threads();
         Some(Sample {
             span: Span::new(std::mem::replace(&mut self.last_ns, now_ns), now_ns),
-            cpu_ms: growth(std::mem::replace(&mut self.cpu_ticks, cpu_ticks), cpu_ticks) * tick_ms(),
-            busiest_thread_ns: self.read_busiest_thread_ns(),
+            cpu_ms: cpu_ticks * tick_ms(),
+            busiest_thread_ns,
+            run_queue_ns,
+            major_faults,
+            read_bytes,
             resident_bytes: resident_pages as f64 * rustix::param::page_size() as f64,
         })
     }
@@ -142,25 +161,40 @@ impl Process {
         for entry in std::fs::read_dir(self.folder.join("task")).into_iter().flatten().flatten() {
             let has_room = self.threads.len() < MOST_HELD_THREADS;
             let held = || has_room.then(|| ProcFile::open(&entry.path().join("schedstat")).ok()).flatten();
-            self.threads.entry(entry.file_name()).or_insert_with(|| Thread { held: held(), run_ns: None });
+            self.threads.entry(entry.file_name()).or_insert_with(|| Thread { held: held(), totals_ns: [None; 2] });
         }
     }
 
-    fn read_busiest_thread_ns(&mut self) -> f64 {
-        let mut busiest_ns = f64::NAN;
+    /// The longest that a thread ran, and how long the thread that wanted a core most had to wait for one.
+    fn read_threads(&mut self) -> [f64; 2] {
+        let (mut busiest_ns, mut demand_ns, mut queued_ns) = (f64::NAN, f64::NEG_INFINITY, f64::NAN);
         self.threads.retain(|id, thread| {
-            let read = |file: &mut ProcFile| file.read().ok()?.split_ascii_whitespace().next()?.parse().ok();
-            let run_ns = match &mut thread.held {
+            let read = |file: &mut ProcFile| {
+                let text = file.read().ok()?;
+                let mut numbers = text.split_ascii_whitespace().map(|number| number.parse().ok());
+                Some([numbers.next()?, numbers.next()?])
+            };
+            let totals_ns = match &mut thread.held {
                 Some(file) => read(file),
                 None => {
                     ProcFile::open(&self.folder.join("task").join(id).join("schedstat")).ok().as_mut().and_then(read)
                 }
             };
-            busiest_ns = busiest_ns.max(growth(std::mem::replace(&mut thread.run_ns, run_ns), run_ns));
-            run_ns.is_some()
+            let [run_ns, wait_ns] = advance(&mut thread.totals_ns, totals_ns.unwrap_or_default());
+            busiest_ns = busiest_ns.max(run_ns);
+            if run_ns + wait_ns > demand_ns {
+                (demand_ns, queued_ns) = (run_ns + wait_ns, wait_ns);
+            }
+            totals_ns.is_some()
         });
-        busiest_ns
+        [busiest_ns, queued_ns]
     }
+}
+
+/// Takes new running totals, and returns how much each grew.
+fn advance<const COUNT: usize>(totals: &mut [Option<u64>; COUNT], now: [Option<u64>; COUNT]) -> [f64; COUNT] {
+    let before = std::mem::replace(totals, now);
+    std::array::from_fn(|index| growth(before[index], now[index]))
 }
 
 #[cfg(test)]
@@ -170,10 +204,13 @@ mod tests {
 
     fn write_game(bench: &Bench, cpu_ticks: u64, thread_ms: &[u64]) {
         let threads = thread_ms.len();
-        let stat = format!("{GAME_PID} (a) b (c) R 1 1 1 0 -1 0 0 0 0 0 {cpu_ticks} 0 0 0 20 0 {threads} 0 9 9 100 0");
+        let stat = format!(
+            "{GAME_PID} (a) b (c) R 1 1 1 0 -1 0 0 0 {cpu_ticks} 0 {cpu_ticks} 0 0 0 20 0 {threads} 0 9 9 100 0"
+        );
         bench.write(&format!("proc/{GAME_PID}/stat"), &stat);
+        bench.write(&format!("proc/{GAME_PID}/io"), &format!("rchar: 1\nread_bytes: {cpu_ticks}0\n"));
         for (thread, ms) in thread_ms.iter().enumerate() {
-            bench.write(&format!("proc/{GAME_PID}/task/{thread}/schedstat"), &format!("{ms}000000 5 5\n"));
+            bench.write(&format!("proc/{GAME_PID}/task/{thread}/schedstat"), &format!("{ms}000000 {ms}00000 5\n"));
         }
     }
 
@@ -191,6 +228,10 @@ mod tests {
         assert_eq!(
             ["game.cpu_time", "game.cpu", "game.busiest_thread"].map(|id| bench.value(id)),
             [1200.0, 30.0, 90.0]
+        );
+        assert_eq!(
+            ["game.run_queue", "game.major_faults", "game.disk_read"].map(|id| bench.value(id)),
+            [9.0, 120.0, 1200.0]
         );
         assert_eq!(bench.value("game.memory"), 100.0 * rustix::param::page_size() as f64);
     }

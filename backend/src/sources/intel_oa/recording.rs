@@ -119,7 +119,7 @@ pub fn open(path: &Path, folders: &Folders, purpose: Purpose) -> Result<Recordin
     };
     let (spec, shelf) = (Arc::new(sets.table(set, &gpu.address)), Arc::new(Shelf::new(Medium::File(reader.file))));
     let mut store =
-        Store::new(Setup { recorded_at: None, gpu: Some(gpu), tracks: FIRST_TRACKS.map(Pick::plain).to_vec() });
+        Store::new(Setup { gpu: Some(gpu), tracks: FIRST_TRACKS.map(Pick::plain).to_vec(), ..Setup::default() });
     store.apply(&Event::Table(spec.clone()));
     let rows = Arc::new(RowMaker { clock, lanes: set.lanes() });
     let mut last_end = None;

@@ -2,13 +2,14 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Parser;
 use frameglass_wire::read_clock_ns;
 use rustix::time::ClockId;
 
+mod pace;
 mod shader;
 mod vulkan;
 
@@ -45,6 +46,15 @@ struct Arguments {
     hitch_every: Option<u64>,
     #[arg(long, default_value_t = 50)]
     hitch_ms: u64,
+    /// Spins through a hitch instead
+    #[arg(long)]
+    hitch_spins: bool,
+    /// Limits the frame rate
+    #[arg(long)]
+    cap_fps: Option<u64>,
+    /// The limiter spins instead of sleeping
+    #[arg(long)]
+    cap_spins: bool,
     /// Waits this often for another thread to compile a pipeline
     #[arg(long)]
     compile_every: Option<u64>,
@@ -63,13 +73,16 @@ fn main() -> Result<()> {
         Ok(((0..arguments.windows).map(|_| gpu.open_window()).collect::<Result<Vec<_>>>()?, gpu))
     };
     let mut devices = (0..arguments.devices).map(open).collect::<Result<Vec<_>>>()?;
+    let mut limiter = arguments.cap_fps.map(|fps| pace::Limiter::new(fps, arguments.cap_spins));
     for frame in (0..arguments.frames).take_while(|_| arguments.until.as_ref().is_none_or(|path| !path.exists())) {
+        limiter.iter_mut().for_each(pace::Limiter::wait);
         let spin_until_ns = read_clock_ns(ClockId::ThreadCPUTime) + (arguments.spin_ms * 1e6) as i64;
         while read_clock_ns(ClockId::ThreadCPUTime) < spin_until_ns {}
         std::thread::sleep(Duration::from_secs_f64(arguments.sleep_ms / 1000.0));
         let is_due = |period: Option<u64>| period.is_some_and(|period| (frame + 1) % period == 0);
         if is_due(arguments.hitch_every) {
-            std::thread::sleep(Duration::from_millis(arguments.hitch_ms));
+            let hitch = Duration::from_millis(arguments.hitch_ms);
+            if arguments.hitch_spins { pace::spin_until(Instant::now() + hitch) } else { std::thread::sleep(hitch) }
         }
         for (device, (windows, gpu)) in devices.iter_mut().enumerate() {
             if is_due(arguments.compile_every) {

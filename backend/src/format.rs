@@ -17,7 +17,7 @@ pub fn number(value: f64) -> String {
 }
 
 /// What a unit's values step by from one prefix to the next.
-pub fn prefix_step(unit: &str) -> f64 {
+fn prefix_step(unit: &str) -> f64 {
     if unit == "bytes" { 1024.0 } else { 1000.0 }
 }
 
@@ -26,6 +26,7 @@ fn parts(value: f64, unit: &str) -> (f64, &'static str, String) {
     let (mut value, symbol) = match unit {
         "ms" if value.abs() >= 999.5 => return (value / 1000.0, "", "s".to_owned()),
         "%" | "ms" | "ms/s" | "°C" | "W" | "FPS" | "GB/s" => return (value, "", unit.to_owned()),
+        "J" if value.abs() < 0.9995 => return (value * 1000.0, "", "mJ".to_owned()),
         "ns" | "µs" if value.abs() >= 999.5 => return parts(value / 1000.0, if unit == "ns" { "µs" } else { "ms" }),
         "MHz" => (value * 1e6, "Hz".to_owned()),
         _ => (value, unit.replace("bytes", "B")),
@@ -43,7 +44,7 @@ fn with_unit(value: f64, unit: &str, digits: fn(f64) -> String, keeps_noun: bool
     }
     let (value, prefix, symbol) = parts(value, unit);
     let is_noun =
-        symbol.starts_with(char::is_lowercase) && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns" | "µs");
+        symbol.starts_with(char::is_lowercase) && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns" | "µs" | "mJ");
     let text = match (is_noun, keeps_noun) {
         (true, true) => format!("{}{prefix} {symbol}", digits(value)),
         (true, false) => format!("{}{prefix}", digits(value)),
@@ -65,6 +66,18 @@ pub fn brief(value: f64, unit: &str) -> String {
 /// A round value on an axis.
 pub fn mark(value: f64, unit: &str) -> String {
     with_unit(value, unit, |value| (value as f32).to_string(), false)
+}
+
+/// The top of an axis that holds `highest`.
+pub fn round_up(highest: f64, unit: &str) -> f64 {
+    let highest = if highest > 0.0 && highest.is_finite() { highest } else { 1.0 };
+    let step = prefix_step(unit);
+    let prefix = step.powf(highest.log(step).floor());
+    let decade = prefix * 10f64.powf((highest / prefix).log10().floor());
+    let round = [1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0].map(|digit| digit * decade);
+    let top = round.into_iter().find(|top| *top >= highest).unwrap_or(highest);
+    // 1,000 MiB would be labelled as a fraction of a GiB.
+    if top >= 1000.0 * prefix { step * prefix } else { top }
 }
 
 pub fn optional(value: Option<f64>, unit: &str) -> String {

@@ -1,0 +1,55 @@
+//! A figure that is worked out on another thread when its inputs change. The last one is shown meanwhile, and it
+//! changes at most four times a second, so that it can be read.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, TryRecvError, bounded};
+use eframe::egui;
+
+const PERIOD: Duration = Duration::from_millis(250);
+/// The window is unfocused whenever the game is played.
+const UNFOCUSED_PERIOD: Duration = Duration::from_secs(1);
+
+pub struct Background<Key, Value> {
+    started: Option<(Key, Instant)>,
+    running: Option<Receiver<Value>>,
+    value: Option<Arc<Value>>,
+}
+
+impl<Key, Value> Default for Background<Key, Value> {
+    fn default() -> Self {
+        Self { started: None, running: None, value: None }
+    }
+}
+
+impl<Key: PartialEq, Value: Send + 'static> Background<Key, Value> {
+    /// `prepare` gets the last value, and returns the work.
+    pub fn get<Work: FnOnce() -> Value + Send + 'static>(
+        &mut self,
+        ctx: &egui::Context,
+        key: Key,
+        prepare: impl FnOnce(Option<Arc<Value>>) -> Work,
+    ) -> Option<Arc<Value>> {
+        match self.running.as_ref().map(Receiver::try_recv) {
+            Some(Ok(value)) => (self.value, self.running) = (Some(Arc::new(value)), None),
+            Some(Err(TryRecvError::Disconnected)) => self.running = None,
+            Some(Err(TryRecvError::Empty)) | None => {}
+        }
+        if self.running.is_none() && self.started.as_ref().is_none_or(|(known, _)| *known != key) {
+            let period = if ctx.input(|input| input.focused) { PERIOD } else { UNFOCUSED_PERIOD };
+            if self.started.as_ref().is_some_and(|(_, time)| time.elapsed() < period) {
+                ctx.request_repaint_after(period);
+            } else {
+                let ((result, running), work, ctx) = (bounded(1), prepare(self.value.clone()), ctx.clone());
+                (self.started, self.running) = (Some((key, Instant::now())), Some(running));
+                std::thread::spawn(move || result.send(work()).map(|()| ctx.request_repaint_after(period / 5)));
+            }
+        }
+        self.value.clone()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+}
