@@ -47,7 +47,8 @@ pub struct Timeline {
     strip: Strip,
     tracks: HashMap<Pick, Track>,
     drag_start_ns: Option<i64>,
-    track_count: usize,
+    /// As they were last drawn.
+    order: Vec<Pick>,
 }
 
 impl Timeline {
@@ -128,7 +129,9 @@ impl Timeline {
         let share =
             (ui.available_height() - rows_beside * theme::ROW_HEIGHT) / (shown_count - waiting_count).max(1) as f32;
         let height = share.floor().clamp(*theme::TRACK_HEIGHTS.start(), *theme::TRACK_HEIGHTS.end());
-        let has_new_track = picks.len() == std::mem::replace(&mut self.track_count, picks.len()) + 1;
+        let before = std::mem::replace(&mut self.order, picks.clone());
+        let arrived =
+            (0..picks.len()).find(|index| picks.len() >= before.len() && before.get(*index) != picks.get(*index));
 
         let mut edit = None;
         ScrollArea::vertical()
@@ -140,7 +143,7 @@ impl Timeline {
                     let Some(series) = series else { continue };
                     let height = if waits(pick, series) { theme::ROW_HEIGHT } else { height };
                     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), height));
-                    if has_new_track && index + 1 == picks.len() {
+                    if arrived == Some(index) {
                         ui.scroll_to_rect(rect, None);
                     }
                     if ui.is_rect_visible(rect) {

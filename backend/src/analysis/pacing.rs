@@ -78,7 +78,8 @@ pub fn of(frames: &[Frame]) -> Vec<Pace> {
             let frame_ms = frame.span.milliseconds();
             pace.is_ordinary |= frame_ms <= longest_ordinary_ms;
             pace.is_steady |= frame_ms <= longest_ordinary_ms && is_steady;
-            let keeps_beat = is_locked && (frame_ms - beat.period_ms).abs() <= 0.1 * beat.period_ms + 4.0 * spread_ms;
+            // A short frame is the limiter making up for a late one.
+            let keeps_beat = is_locked && frame_ms <= 1.1 * beat.period_ms + 4.0 * spread_ms;
             if keeps_beat && pace.beat.is_none_or(|known| beat.precision < known.precision) {
                 pace.beat = Some(beat);
             }

@@ -10,6 +10,8 @@ use crate::time::Span;
 
 /// A second limit is named from this share of the frames.
 const LEAST_NAMED_PERCENT: f64 = 20.0;
+/// Advice is given for a limit that holds this share of the frames.
+const CLEAR_PERCENT: f64 = 60.0;
 /// A card at full load touches its power limit now and then, which is normal. It should seldom touch its heat limit.
 const POWER_LIMITED_PERCENT: f64 = 50.0;
 const HEAT_LIMITED_PERCENT: f64 = 10.0;
@@ -61,12 +63,16 @@ impl Analyst<'_> {
 
         (summary.headline, summary.advice) = match self.focus.is_sampled() {
             true => ("Cannot tell what limits it: this log holds only some frames".to_owned(), SAMPLED_ADVICE),
-            false => (summary.sentence(&ranked), summary.what_helps()),
+            false => (
+                summary.sentence(&ranked),
+                if ranked[0].1 < CLEAR_PERCENT { MIXED_ADVICE } else { summary.what_helps() },
+            ),
         };
         Some(summary)
     }
 }
 
+const MIXED_ADVICE: &str = "The limit changes from scene to scene; look at the part that is too slow";
 const SAMPLED_ADVICE: &str = "Log every frame: set MangoHud's log_interval to 0, or record with Frameglass";
 
 impl Summary {

@@ -7,6 +7,12 @@ use frameglass_backend::analysis::statistics::{Bin, nines};
 use crate::format;
 use crate::ui::theme;
 
+fn round_marks((low, high): (f64, f64), unit: &str) -> Vec<GridMark> {
+    let step_size = format::round_up((high - low) / 4.0, unit);
+    let steps = (low / step_size).ceil() as i64..=(high / step_size).floor() as i64;
+    steps.take(8).map(|step| GridMark { value: step as f64 * step_size, step_size }).collect()
+}
+
 fn plot<'a>(ui: &mut Ui, title: &str, units: [&'a str; 2]) -> Plot<'a> {
     ui.label(title);
     let label = move |mark: GridMark, axis: usize| format::mark(mark.value, units[axis]);
@@ -21,7 +27,9 @@ fn plot<'a>(ui: &mut Ui, title: &str, units: [&'a str; 2]) -> Plot<'a> {
         .show_y(false)
         .show_crosshair(false)
         .grid_color(theme::HAIRLINE)
-        .grid_spacing(36.0..=120.0)
+        .grid_spacing(8.0..=24.0)
+        .x_grid_spacer(move |input| round_marks(input.bounds, units[0]))
+        .y_grid_spacer(move |input| round_marks(input.bounds, units[1]))
         .include_y(0.0)
         .y_axis_min_width(theme::GUTTER_WIDTH - 14.0)
         .x_axis_formatter(move |mark, _| label(mark, 0))
