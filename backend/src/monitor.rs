@@ -140,6 +140,12 @@ impl Monitor {
         Ok(Self { shared, samplers, collector })
     }
 
+    /// Notes the set-up of the machine under `root` for the recordings to come.
+    pub fn describe_machine(&self, root: &std::path::Path) {
+        let gpu = self.store().setup.gpu.clone();
+        self.shared.store.write().setup.details = crate::session::details::of_machine(root, gpu.as_ref());
+    }
+
     /// Hold this only briefly: the collector waits for it.
     pub fn store(&self) -> RwLockReadGuard<'_, Store> {
         self.shared.store.read()

@@ -120,6 +120,7 @@ impl Record {
         let wish = Wish { picks: [&preset.tracks[..], &named].concat(), formulas, rate: self.rate.or(preset.rate_hz) };
 
         let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
+        monitor.describe_machine(&context.root);
         monitor.catch_up();
         for health in monitor.health() {
             health.problem.inspect(|problem| warn(format_args!("{}: {}", health.source, explain(problem))));

@@ -109,6 +109,7 @@ impl App {
     fn start_monitor(&mut self) -> std::io::Result<()> {
         let monitor =
             Monitor::start(sources::all(&self.machine), self.machine.gpu.clone(), Wish::default(), LIVE_HISTORY)?;
+        monitor.describe_machine(&self.machine.root);
         self.show_page(Page::live(monitor));
         Ok(())
     }

@@ -170,7 +170,7 @@ fn slowest_ui(ui: &mut Ui, slowest: &[(Frame, Option<Cause>)], view: &mut View) 
     ui.spacing_mut().item_spacing.y = 0.0;
     for (frame, cause) in slowest {
         let (at, took) =
-            (format::clock(frame.span.end_ns - view.origin_ns, 2), format::quantity(frame.span.milliseconds(), "ms"));
+            (format::clock(frame.span.end_ns - view.origin_ns, 2), format::optional(frame.milliseconds(), "ms"));
         let took = RichText::new(took).color(if cause.is_some() { theme::ORANGE } else { theme::STRONG });
         let row =
             Button::new(cause.map_or(at.as_str(), |cause| cause.label())).right_text(took).frame_when_inactive(false);

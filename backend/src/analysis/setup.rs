@@ -23,6 +23,7 @@ pub fn facts(focus: Focus<'_>) -> Vec<(String, String)> {
         ("Display", refresh),
     ];
     let stated = facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    let stated = stated.chain(setup.details.clone());
     stated.filter(|(_, value)| !value.is_empty()).map(|(name, value)| (name, without_folders(&value))).collect()
 }
 

@@ -45,7 +45,7 @@ impl Bars {
                 stream
                     .frames(axis.span)
                     .filter(|frame| frame.is_timed)
-                    .map(|frame| (frame.span, frame.span.milliseconds())),
+                    .filter_map(|frame| Some((frame.span, frame.milliseconds()?))),
             );
             self.pauses.extend(pauses_in(axis.span));
         } else {
