@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use collector::RecordingState;
 pub use sink::Sink;
 
-use crate::counter::{Catalogue, Offer, Pick};
+use crate::counter::{Catalogue, Custom, Offer, Pick};
 use crate::event::Setup;
 use crate::files::FileError;
 use crate::gpu::Gpu;
@@ -63,6 +63,8 @@ impl From<Rate> for f64 {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wish {
     pub picks: Vec<Pick>,
+    /// The user's own counters, which picks may name.
+    pub formulas: Vec<Custom>,
     /// Each source gets as near as it can. Without one, each runs at its usual rate.
     pub rate: Option<Rate>,
 }
@@ -136,6 +138,12 @@ impl Monitor {
             samplers.push(sender);
         }
         Ok(Self { shared, samplers, collector })
+    }
+
+    /// Notes the set-up of the machine under `root` for the recordings to come.
+    pub fn describe_machine(&self, root: &std::path::Path) {
+        let gpu = self.store().setup.gpu.clone();
+        self.shared.store.write().setup.details = crate::session::details::of_machine(root, gpu.as_ref());
     }
 
     /// Hold this only briefly: the collector waits for it.

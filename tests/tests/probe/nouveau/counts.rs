@@ -25,7 +25,7 @@ fn count_everything(player: &Player, chipset: &str, mesa: &str) {
     let rig = format!("env FAKE_GPU_MESA={mesa} FAKE_GPU_LAG_MS=30 with-fake-gpu nouveau {chipset} --");
     let game = player.start(&format!("{rig} frameglass run -- {GAME} --frames 100000 --until stop-{mesa}"));
     for picks in &selections {
-        monitor.set_wish(Wish { picks: picks.clone(), rate: None });
+        monitor.set_wish(Wish { picks: picks.clone(), ..Wish::default() });
         let id = &picks.last().unwrap().id;
         wait_until(id, || monitor.store().tables().iter().any(|it| it.spec.column(id).is_some() && it.len() >= 6));
     }
@@ -185,9 +185,9 @@ fn a_frame_that_could_have_wrapped_is_flagged_and_not_plotted() {
 
     // With no room for the cycles, only the frame's length can tell.
     player.set("FAKE_GPU_SCALE", "1");
-    let (table, _) = record_on(&player, "nouveau c0", "mp.active_warps mp.branch", &format!("{GAME} --hitch-every 50"));
-    assert!(!assert_exact(&table, "mp.active_warps", 6_048_000.0).contains(&99));
-    assert!(assert_exact(&table, "mp.branch", 39_764.0).contains(&99));
+    let (table, _) = record_on(&player, "nouveau c0", "mp.active_warps mp.branch", &format!("{GAME} --sleep-ms 100 --frames 8"));
+    assert_eq!(table.numbers("mp.active_warps"), [0.0; 0]);
+    assert!(assert_exact(&table, "mp.branch", 39_764.0).contains(&7));
 }
 
 #[test]
