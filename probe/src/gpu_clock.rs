@@ -2,8 +2,9 @@
 
 /// The clocks drift apart by some microseconds a second.
 const CALIBRATION_PERIOD_NS: i64 = 1_000_000_000;
-/// One fetch of many stamps costs the driver little more than a fetch of one.
-const STAMP_PAIRS_PER_FETCH: u32 = 16;
+/// One fetch of many stamps costs the driver little more than a fetch of one, but each pair that waits for it holds two
+/// command buffers. An even number packs best into the ring.
+const STAMP_PAIRS_PER_FETCH: u32 = 8;
 const LONGEST_FETCH_PERIOD_NS: i64 = 80_000_000;
 
 /// One moment on both clocks.

@@ -170,8 +170,13 @@ impl Streams {
         )
     }
 
+    /// Call `flush` after the last.
     pub fn send(&mut self, serial: Serial, record: Record) {
-        self.monitors.iter_mut().for_each(|monitors| monitors.ring.push(serial, record));
+        self.monitors.iter_mut().for_each(|monitors| monitors.ring.push_packed(serial, record));
+    }
+
+    pub fn flush(&mut self) {
+        self.monitors.iter_mut().for_each(|monitors| monitors.ring.flush());
     }
 }
 

@@ -11,7 +11,7 @@ use frameglass_wire::record::{Counting, GpuTime, Record, Serial, Timing};
 use super::functions::{self, Abilities, STATISTICS};
 use super::platform::Platform;
 use crate::gpu_clock::{Calibration, GpuClock};
-use crate::streams::{Target, with_streams};
+use crate::streams::{Streams, Target, with_streams};
 use crate::{if_free, monitors, now_ns};
 
 /// When this many frames wait for the GPU, the next goes untimed.
@@ -266,6 +266,6 @@ impl Context {
             }
             (games_buffer != 0).then(|| (gl.bind_buffer)(functions::QUERY_BUFFER, games_buffer));
         }
-        Some(())
+        with_streams(Streams::flush)
     }
 }

@@ -181,6 +181,7 @@ impl Device {
                 }
                 streams.send(serial, Record::GpuTime(time));
             });
+            streams.flush();
         })
     }
 }

@@ -16,7 +16,7 @@ pub mod ring;
 use rustix::time::ClockId;
 
 /// Changes whenever the greeting or the ring's layout does.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Reads a clock, in nanoseconds.
 ///

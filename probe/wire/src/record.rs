@@ -121,6 +121,18 @@ pub enum Record {
     Statistics(Statistics),
     /// The last word on a frame: `None` if some of its work could not be timed.
     GpuTime(Option<GpuTime>),
+    /// Those of this frame and the next, in the room of one. A reader hands them over one by one.
+    GpuTimes([GpuTime; 2]),
+}
+
+impl GpuTime {
+    fn to_words(self) -> [u64; 3] {
+        [self.start_ns as u64, self.end_ns as u64, self.busy_ns.unwrap_or(NO_TIME)]
+    }
+
+    fn from_words([start_ns, end_ns, busy_ns]: [u64; 3]) -> Self {
+        Self { start_ns: start_ns as i64, end_ns: end_ns as i64, busy_ns: (busy_ns != NO_TIME).then_some(busy_ns) }
+    }
 }
 
 impl Record {
@@ -145,14 +157,18 @@ impl Record {
             }
             Self::Statistics([a, b, c, d, e, f]) => [head(2), a, b, c, d, e, f],
             Self::GpuTime(Some(time)) => {
-                [head(3), time.start_ns as u64, time.end_ns as u64, time.busy_ns.unwrap_or(NO_TIME), 0, 0, 0]
+                let [a, b, c] = time.to_words();
+                [head(3), a, b, c, 0, 0, 0]
+            }
+            Self::GpuTimes([first, second]) => {
+                let ([a, b, c], [d, e, f]) = (first.to_words(), second.to_words());
+                [head(5), a, b, c, d, e, f]
             }
             Self::GpuTime(None) => [head(4), 0, 0, 0, 0, 0, 0],
         }
     }
 
     pub(crate) fn from_words([head, body @ ..]: Words) -> Option<(Serial, Self)> {
-        let time = |word: u64| (word != NO_TIME).then_some(word);
         let record = match (head >> 32, body) {
             (1, [bytes, start_ns, present_ns, cpu_ns, waits, counts]) => {
                 let [low, high, is_first, has_activity, api, mode, timing, counting] = bytes.to_le_bytes();
@@ -165,7 +181,7 @@ impl Record {
                     counting: Counting::from_byte(counting)?,
                     start_ns: start_ns as i64,
                     present_ns: present_ns as i64,
-                    cpu_ns: time(cpu_ns),
+                    cpu_ns: (cpu_ns != NO_TIME).then_some(cpu_ns),
                     activity: (has_activity != 0).then_some(Activity {
                         acquire_ns: (waits >> 32) as u32,
                         present_ns: waits as u32,
@@ -176,12 +192,9 @@ impl Record {
                 })
             }
             (2, counts) => Self::Statistics(counts),
-            (3, [start_ns, end_ns, busy_ns, ..]) => Self::GpuTime(Some(GpuTime {
-                start_ns: start_ns as i64,
-                end_ns: end_ns as i64,
-                busy_ns: time(busy_ns),
-            })),
+            (3, [a, b, c, ..]) => Self::GpuTime(Some(GpuTime::from_words([a, b, c]))),
             (4, _) => Self::GpuTime(None),
+            (5, [a, b, c, d, e, f]) => Self::GpuTimes([[a, b, c], [d, e, f]].map(GpuTime::from_words)),
             _ => return None,
         };
         Some((head as Serial, record))

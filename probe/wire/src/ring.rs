@@ -10,13 +10,13 @@ use std::sync::atomic::{AtomicU64, Ordering, fence};
 
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, ftruncate, memfd_create};
 
-use crate::record::{Present, Record, Serial};
+use crate::record::{GpuTime, Present, Record, Serial};
 use mapping::Mapping;
 
 mod mapping;
 
-/// Records that the ring holds: with two for each frame, four seconds at 500 FPS.
-pub const CAPACITY: u64 = 4096;
+/// Records that the ring holds: with three for every two frames, four seconds at 500 FPS.
+pub const CAPACITY: u64 = 3072;
 
 #[repr(C, align(64))]
 struct Slot {
@@ -51,6 +51,8 @@ pub struct Writer {
     memory: OwnedFd,
     layout: Mapping,
     next: Position,
+    /// Waits for the next frame's, to share a record with it.
+    held: Option<(Serial, GpuTime)>,
 }
 
 impl Writer {
@@ -59,7 +61,7 @@ impl Writer {
         ftruncate(&memory, size_of::<Layout>() as u64)?;
         fcntl_add_seals(&memory, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
         let layout = Mapping::new(memory.as_fd())?;
-        Ok(Self { memory, layout, next: Position::default() })
+        Ok(Self { memory, layout, next: Position::default(), held: None })
     }
 
     pub fn memory(&self) -> BorrowedFd<'_> {
@@ -75,6 +77,26 @@ impl Writer {
         self.next.serial = serial.wrapping_add(1);
         self.push(serial, Record::Present(present));
         serial
+    }
+
+    /// Like `push`, but a GPU time may be held back until `flush`.
+    #[inline]
+    pub fn push_packed(&mut self, serial: Serial, record: Record) {
+        let Record::GpuTime(Some(time)) = record else { return self.push(serial, record) };
+        match self.held.take_if(|(first, _)| first.wrapping_add(1) == serial) {
+            Some((first, held)) => self.push(first, Record::GpuTimes([held, time])),
+            None => {
+                self.flush();
+                self.held = Some((serial, time));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn flush(&mut self) {
+        if let Some((serial, time)) = self.held.take() {
+            self.push(serial, Record::GpuTime(Some(time)));
+        }
     }
 
     /// Adds to what is known of a frame.
@@ -119,7 +141,12 @@ impl Reader {
                 lost += u64::from(serial.wrapping_sub(self.next.serial));
                 self.next.serial = serial.wrapping_add(1);
             }
-            each(serial, record);
+            if let Record::GpuTimes([first, second]) = record {
+                each(serial, Record::GpuTime(Some(first)));
+                each(serial.wrapping_add(1), Record::GpuTime(Some(second)));
+            } else {
+                each(serial, record);
+            }
         }
         lost
     }
@@ -150,6 +177,22 @@ mod tests {
         let mut seen = Vec::new();
         assert_eq!(reader.drain(|serial, record| seen.push((serial, record))), 100);
         assert_eq!((seen.len() as u64, seen[0]), (CAPACITY, (100, Record::Present(present(100)))));
+    }
+
+    #[test]
+    fn gpu_times_of_neighbouring_frames_share_a_record() {
+        let (mut writer, mut reader) = ends();
+        let time = |serial: Serial| GpuTime {
+            start_ns: serial.into(),
+            end_ns: 1 << 40,
+            busy_ns: serial.checked_sub(1).map(u64::from),
+        };
+        let records = [Serial::MAX, 0, 1, 3, 4, 5].map(|serial| (serial, Record::GpuTime(Some(time(serial)))));
+        records.iter().for_each(|(serial, record)| writer.push_packed(*serial, *record));
+        writer.flush();
+        let mut seen = Vec::new();
+        reader.drain(|serial, record| seen.push((serial, record)));
+        assert_eq!((&seen[..], writer.position().record), (&records[..], 4));
     }
 
     #[test]

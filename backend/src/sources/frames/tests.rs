@@ -104,7 +104,7 @@ proptest! {
     #[test]
     fn well_stamped_garbage_yields_only_possible_frames(
         slots in prop::collection::vec(
-            (0..5u64, 0..4u64, prop::array::uniform6(prop_oneof![0..3u64, 0..2_000_000_000u64, any::<u64>()])),
+            (0..6u64, 0..4u64, prop::array::uniform6(prop_oneof![0..3u64, 0..2_000_000_000u64, any::<u64>()])),
             0..200,
         ),
     ) {
