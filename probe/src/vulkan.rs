@@ -37,6 +37,8 @@ mod present;
 mod stamps;
 mod statistics;
 mod submit;
+#[cfg(test)]
+mod tests;
 
 pub use present::has_swapchain;
 

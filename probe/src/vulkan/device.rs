@@ -68,6 +68,35 @@ pub struct Device {
 }
 
 impl Device {
+    /// One that measures nothing.
+    ///
+    /// # Safety
+    /// `get_proc_addr` is the next layer's, for this live device.
+    pub unsafe fn new(get_proc_addr: vk::PFN_vkGetDeviceProcAddr, handle: vk::Device) -> Self {
+        // SAFETY: the caller's promise.
+        let next = unsafe {
+            let load = |name: &CStr| get_proc_addr(handle, name.as_ptr()).map_or(std::ptr::null(), |found| found as _);
+            ash::Device::load_with(load, handle)
+        };
+        Self {
+            get_proc_addr,
+            next,
+            extensions: Extensions::load(get_proc_addr, handle),
+            engine: Engine::Native,
+            set_loader_data: None,
+            families: Vec::new(),
+            queues: Vec::new(),
+            tick_ns: None,
+            frame: 0.into(),
+            is_timing: false.into(),
+            is_spoiled: false.into(),
+            timed_batches: 0.into(),
+            ledger: Mutex::default(),
+            statistics: None,
+            counting: Counting::Unsupported,
+        }
+    }
+
     /// The frames of OpenGL on Vulkan are counted once, by the hook that is nearer to the game.
     #[inline]
     pub fn is_left_to_gl(&self) -> bool {
@@ -153,27 +182,19 @@ pub unsafe extern "system" fn create(
         }
 
         let handle = *created;
-        let load = |name: &CStr| get_proc_addr(handle, name.as_ptr()).map_or(std::ptr::null(), |found| found as _);
-        let next = ash::Device::load_with(load, handle);
+        let plain = Device::new(get_proc_addr, handle);
         let families = instance.next.get_physical_device_queue_family_properties(gpu);
         let queues = array(info.p_queue_create_infos, info.queue_create_info_count);
         let tick_ns = instance.next.get_physical_device_properties(gpu).limits.timestamp_period.into();
         let device = Device {
-            get_proc_addr,
-            extensions: Extensions::load(get_proc_addr, handle),
             engine: instance.engine,
             set_loader_data: loader::set_loader_data(info.p_next),
             queues: (0..queues.iter().map(|queues| queues.queue_count).sum()).map(|_: u32| Queue::default()).collect(),
             tick_ns: calibration.map(|_| tick_ns),
-            frame: 0.into(),
-            is_timing: false.into(),
-            is_spoiled: false.into(),
-            timed_batches: 0.into(),
-            ledger: Mutex::default(),
-            statistics: features.ok().and_then(|features| Statistics::new(&next, &features)),
+            statistics: features.ok().and_then(|features| Statistics::new(&plain.next, &features)),
             counting: features.err().unwrap_or(Counting::Unsupported),
             families,
-            next,
+            ..plain
         };
         DEVICES.insert(dispatch_key(handle), device);
         result

@@ -23,6 +23,24 @@ fn gpu_time_tells_a_gpu_bound_game_from_a_cpu_bound_or_capped_one() {
 }
 
 #[test]
+fn a_batch_that_waits_for_its_image_is_not_busy_meanwhile() {
+    let (player, _screen) = player_with_screen();
+    let (table, _) = record(&player, "-- test-game --frames 15 --submit2 --gpu-load 1 --image-wait-ms 40");
+    assert_eq!(table.numbers("gpu_busy_ms").len(), 14);
+    assert!(share_of_frame(&table, "gpu_busy_ms") < 0.25);
+}
+
+#[test]
+fn statistics_stop_for_secondary_buffers_that_cannot_inherit_them() {
+    let (player, _screen) = player_with_screen();
+    let game = format!("{VALIDATED} test-game --frames 20 --gpu-load 1 --secondary");
+    let (table, outcome) = record(&player, &format!("--counter pipeline.vertices -- {game}"));
+    assert_valid(&outcome);
+    assert!(outcome.messages.contains("would disturb test-game"), "{}", outcome.messages);
+    assert_eq!((table.numbers("pipeline.compute_shaders").len(), table.numbers("gpu_busy_ms").len()), (0, 19));
+}
+
+#[test]
 fn the_validation_layer_finds_nothing_wrong_with_what_the_probe_adds() {
     let (player, _screen) = player_with_screen();
     for (game, frames) in [

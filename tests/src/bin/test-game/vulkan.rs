@@ -33,6 +33,12 @@ pub struct Style {
     /// Makes a pool of pipeline statistics queries
     #[arg(long)]
     own_statistics: bool,
+    /// Runs the load in a secondary command buffer
+    #[arg(long, requires = "gpu_load")]
+    secondary: bool,
+    /// Each batch waits this long for a semaphore, as it would for its image under vsync
+    #[arg(long, requires = "submit2")]
+    image_wait_ms: Option<u64>,
     /// The engine to name, such as DXVK
     #[arg(long, default_value = "")]
     engine: CString,
@@ -52,6 +58,8 @@ pub struct Gpu {
     pool: vk::CommandPool,
     commands: vk::CommandBuffer,
     fence: vk::Fence,
+    /// A timeline, which only `--image-wait-ms` has.
+    image_ready: vk::Semaphore,
 }
 
 pub struct Window {
@@ -82,6 +90,7 @@ impl Gpu {
         let features = vk::PhysicalDeviceFeatures::default().pipeline_statistics_query(style.own_statistics);
         let mut chained = vk::PhysicalDeviceFeatures2::default().features(features);
         let mut newer = vk::PhysicalDeviceVulkan13Features::default().synchronization2(true);
+        let mut timelines = vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
         let instance_extensions = [khr::surface::NAME.as_ptr(), khr::xcb_surface::NAME.as_ptr()];
         let device_extensions = [khr::swapchain::NAME.as_ptr()];
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
@@ -98,7 +107,7 @@ impl Gpu {
             let info =
                 vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&device_extensions);
             let info = match style.submit2 {
-                true => info.push_next(&mut newer).push_next(&mut chained),
+                true => info.push_next(&mut timelines).push_next(&mut newer).push_next(&mut chained),
                 false => info.enabled_features(&features),
             };
             let device = instance.create_device(physical, &info, None)?;
@@ -109,7 +118,12 @@ impl Gpu {
                 device.destroy_query_pool(device.create_query_pool(&info, None)?, None);
             }
             let pool = device.create_command_pool(&vk::CommandPoolCreateInfo::default(), None)?;
+            let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+            let timeline = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
             Ok(Self {
+                image_ready: style
+                    .image_wait_ms
+                    .map_or(Ok(vk::Semaphore::null()), |_| device.create_semaphore(&timeline, None))?,
                 pipeline: if style.gpu_load > 0 { compile(&device, 0)? } else { vk::Pipeline::null() },
                 style,
                 display: XCBConnection::connect(None)?,
@@ -224,15 +238,38 @@ impl Gpu {
             let colour = vk::ClearColorValue { float32: [shade, 0.3, 0.5, 1.0] };
             device.cmd_clear_color_image(commands, image, vk::ImageLayout::TRANSFER_DST_OPTIMAL, &colour, &[whole]);
             change_layout(vk::ImageLayout::TRANSFER_DST_OPTIMAL, vk::ImageLayout::PRESENT_SRC_KHR);
-            if self.style.gpu_load > 0 {
+            let load = |commands| {
                 device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, self.pipeline);
                 device.cmd_dispatch(commands, 1000, self.style.gpu_load, 1);
+            };
+            if self.style.secondary {
+                let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool).command_buffer_count(1);
+                let inner = device.allocate_command_buffers(&info.level(vk::CommandBufferLevel::SECONDARY))?[0];
+                let inheritance = vk::CommandBufferInheritanceInfo::default();
+                device.begin_command_buffer(
+                    inner,
+                    &vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance),
+                )?;
+                load(inner);
+                device.end_command_buffer(inner)?;
+                device.cmd_execute_commands(commands, &[inner]);
+            } else if self.style.gpu_load > 0 {
+                load(commands);
             }
             device.end_command_buffer(commands)?;
             if self.style.submit2 {
                 let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
-                let batches = [vk::SubmitInfo2::default().command_buffer_infos(&buffers), vk::SubmitInfo2::default()];
-                device.queue_submit2(self.queue, &batches, self.fence)?;
+                let (semaphore, wait_ms) = (self.image_ready, self.style.image_wait_ms);
+                let turn = wait_ms.map(|_| device.get_semaphore_counter_value(semaphore)).transpose()?.map(|it| it + 1);
+                let image = vk::SemaphoreSubmitInfo::default().stage_mask(vk::PipelineStageFlags2::TRANSFER);
+                let image = turn.map(|turn| image.semaphore(semaphore).value(turn));
+                let batch =
+                    vk::SubmitInfo2::default().command_buffer_infos(&buffers).wait_semaphore_infos(image.as_slice());
+                device.queue_submit2(self.queue, &[batch, vk::SubmitInfo2::default()], self.fence)?;
+                if let Some((turn, wait_ms)) = turn.zip(wait_ms) {
+                    std::thread::sleep(std::time::Duration::from_millis(wait_ms));
+                    device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(semaphore).value(turn))?;
+                }
             } else {
                 device.queue_submit(
                     self.queue,
@@ -259,6 +296,7 @@ impl Gpu {
                 self.surfaces().destroy_surface(window.surface, None);
             }
             self.device.destroy_pipeline(self.pipeline, None);
+            self.device.destroy_semaphore(self.image_ready, None);
             self.device.destroy_fence(self.fence, None);
             self.device.destroy_command_pool(self.pool, None);
             self.device.destroy_device(None);
