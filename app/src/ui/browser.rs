@@ -169,7 +169,7 @@ impl Browser {
             Some(reason) => Status::Unavailable(reason),
             None => match self.checker.fit(&counter.id) {
                 None => Status::Checking,
-                Some(Fit::Fits) if self.slots.needs_another_pass(&counter.id) => Status::InTurns,
+                Some(Fit::Fits) if self.slots.takes_turns(&counter.id) => Status::InTurns,
                 Some(Fit::Fits) => Status::Free,
                 Some(Fit::InsteadOf(others)) => Status::InsteadOf(others),
                 Some(Fit::Never) => {
@@ -236,7 +236,7 @@ impl Browser {
                     drop(ui.colored_label(theme::SKY, "Can be counted together with your tracks"))
                 }
                 Status::InTurns => {
-                    drop(ui.colored_label(theme::ORANGE, "Does not fit beside your tracks: they would take turns"))
+                    drop(ui.colored_label(theme::ORANGE, "Takes turns with your tracks, as there are too few slots"))
                 }
                 Status::Checking => drop(ui.label(theme::quiet("Checking whether it fits…"))),
                 Status::Unavailable(reason) => drop(ui.colored_label(theme::ORANGE, reason)),

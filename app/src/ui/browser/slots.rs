@@ -34,8 +34,8 @@ pub fn cost_text(slots: &[Slots]) -> Option<String> {
 }
 
 impl SlotPanel {
-    /// Whether the GPU has slots to count, and `id` would need one more pass.
-    pub fn needs_another_pass(&self, id: &str) -> bool {
+    /// Whether the GPU has slots to count, and too few for `id` beside the tracks.
+    pub fn takes_turns(&self, id: &str) -> bool {
         let Some((catalogue, picks)) = self.selection.as_ref().filter(|_| !self.passes.is_empty()) else {
             return false;
         };
@@ -77,7 +77,7 @@ impl SlotPanel {
         let text = self.clock_text.get_or_insert_with(given);
         ui.horizontal(|ui| {
             ui.label(theme::quiet("Shader clock"));
-            let field = ui.add(TextEdit::singleline(text).hint_text("unknown").char_limit(8).desired_width(64.0));
+            let field = ui.add(TextEdit::singleline(text).hint_text("not set").char_limit(8).desired_width(64.0));
             ui.label(theme::quiet("MHz"));
             if field
                 .on_hover_text("This GPU counts no cycles, so the ceiling of its instructions needs the clock")

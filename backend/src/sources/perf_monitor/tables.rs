@@ -13,7 +13,7 @@ use crate::event::{Reason, Subject, TableId, TableSpec};
 use crate::monitor::Sink;
 use crate::time::{SECOND, Span};
 
-const LOSS: &str = "The game's counts came faster than they could be collected";
+const LOSS: &str = "The counts of some frames never arrived";
 const WRAP: &str =
     "Some frames were so long that a 32-bit counter could have wrapped, and its values there are left out";
 /// Other drivers' counters are 32 bits wide too, and count once a cycle.

@@ -155,6 +155,10 @@ impl Clients {
         clients.iter_mut().filter(|client| client.has_ordered() && client.obstacle != Obstacle::OtherMonitor)
     }
 
+    pub fn lose(&mut self, frames: u32) {
+        Self::served(&mut self.clients).for_each(|client| client.lost = client.lost.saturating_add(frames));
+    }
+
     pub fn deliver(&mut self, counts: Counts<'_>) {
         for client in Self::served(&mut self.clients) {
             let lost = client.lost.saturating_add(counts.lost);

@@ -177,20 +177,26 @@ impl Monitors {
             .is_some()
     }
 
-    /// `None` until it is available: asking for it earlier would wait for the GPU.
-    pub fn result<'a>(&self, monitor: u32, room: &'a mut Vec<u32>) -> Option<&'a [u8]> {
+    fn ask(&self, monitor: u32, what: u32) -> u32 {
+        let mut answer = 0;
+        // SAFETY: see the module comment.
+        unsafe { (self.0.get_data)(monitor, what, 4, &mut answer, null_mut()) };
+        answer
+    }
+
+    pub fn is_available(&self, monitor: u32) -> bool {
+        self.ask(monitor, RESULT_AVAILABLE) != 0
+    }
+
+    /// Until it is available, this would wait for the GPU.
+    pub fn result<'a>(&self, monitor: u32, room: &'a mut Vec<u32>) -> &'a [u8] {
+        let (size, mut written) = (self.ask(monitor, RESULT_SIZE), 0);
+        room.resize(size.div_ceil(4) as usize, 0);
         // SAFETY: see the module comment. Mesa writes the whole result whatever room it is told of, so there is room
         // for all that it announces. Any words are valid bytes.
         unsafe {
-            let ask = |what| {
-                let mut answer = 0;
-                (self.0.get_data)(monitor, what, 4, &mut answer, null_mut());
-                answer
-            };
-            let (size, mut written) = ((ask(RESULT_AVAILABLE) != 0).then(|| ask(RESULT_SIZE))?, 0);
-            room.resize(size.div_ceil(4) as usize, 0);
             (self.0.get_data)(monitor, RESULT, size, room.as_mut_ptr(), &mut written);
-            Some(std::slice::from_raw_parts(room.as_ptr().cast(), written.min(size) as usize))
+            std::slice::from_raw_parts(room.as_ptr().cast(), written.min(size) as usize)
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use frameglass_wire::counters::{Counts, Obstacle, Pass};
 
 use super::clients::Clients;
-use super::driver::{Driver, Fence};
+use super::driver::{Driver, Fence, Monitors};
 use super::imports::is_imported;
 use crate::gl::platform::Platform;
 use crate::now_ns;
@@ -28,6 +28,13 @@ struct Frame {
     /// Its end is 0 if the monitor had to stop before the swap.
     counts: Counts<'static>,
     fence: Option<Fence>,
+}
+
+impl Frame {
+    fn is_ready(&mut self, gl: &Monitors) -> bool {
+        self.fence.take_if(|fence| gl.has_passed(fence));
+        self.fence.is_none() && gl.is_available(self.monitor.name)
+    }
 }
 
 pub struct Session {
@@ -103,21 +110,24 @@ impl Session {
     /// Sends the results that have arrived.
     pub fn fetch(&mut self, driver: &Driver, clients: &mut Clients) {
         let Some(gl) = &driver.monitors else { return };
-        while let Some(frame) = self.in_flight.front_mut() {
-            let asked_ns = now_ns();
-            frame.fence.take_if(|fence| gl.has_passed(fence));
-            let Some(result) = frame.fence.is_none().then(|| gl.result(frame.monitor.name, &mut self.room)).flatten()
-            else {
+        while !self.in_flight.is_empty() {
+            // Results come in order, so one that a later one has overtaken will never come. That is asked first.
+            let (asked_ns, last) = (now_ns(), self.in_flight.len() - 1);
+            let is_overtaken = last > 0 && [1, last].into_iter().any(|later| self.in_flight[later].is_ready(gl));
+            let is_ready = self.in_flight[0].is_ready(gl);
+            let Some(Frame { monitor, counts, .. }) = self.in_flight.pop_front_if(|_| is_ready || is_overtaken) else {
                 self.unfinished_ns = asked_ns;
                 return;
             };
             // The GPU began this frame after the one before, and so after that was last seen unfinished.
-            let longest_ns = now_ns() - frame.counts.start_ns.max(self.earliest_start_ns);
+            let longest_ns = now_ns() - counts.start_ns.max(self.earliest_start_ns);
             self.earliest_start_ns = self.unfinished_ns;
-            if frame.counts.end_ns != 0 {
-                clients.deliver(Counts { longest_ns, result, ..frame.counts });
+            if !is_ready {
+                clients.lose(counts.lost.saturating_add(1));
+            } else if counts.end_ns != 0 {
+                clients.deliver(Counts { longest_ns, result: gl.result(monitor.name, &mut self.room), ..counts });
             }
-            self.idle.extend(self.in_flight.pop_front().map(|frame| frame.monitor));
+            self.idle.push(monitor);
         }
     }
 

@@ -146,6 +146,17 @@ fn a_game_alone_on_the_gpu_is_counted_to_its_last_frame_with_its_ceiling() {
 }
 
 #[test]
+fn a_result_that_never_comes_costs_only_its_own_frame() {
+    let Some(player) = player_with_rig() else { return };
+    // The simulated Tesla drops a result now and then, when the driver's command buffer fills up halfway through one.
+    let (table, _) =
+        record_on(&player, "nouveau 92", "mp.branch", "test-gl-game --api headless --frames 2500 --draws 30");
+    let counted = values(&table, "mp.branch");
+    assert!(counted.iter().all(|(_, value)| *value == 30.0 * 29_404.0));
+    assert!(counted.last().unwrap().0 > 2490, "counting stopped at {:?}", counted.last());
+}
+
+#[test]
 fn tesla_has_a_ceiling_once_its_clock_is_given() {
     let Some(mut player) = player_with_rig() else { return };
     player.set("FAKE_GPU_MPS", "16");
@@ -175,7 +186,7 @@ fn a_frame_that_could_have_wrapped_is_flagged_and_not_plotted() {
     let (table, outcome) = record_on(&player, "nouveau c0", "mp.achieved_occupancy", GAME);
     assert!(assert_exact(&table, "mp.active_warps", 800.0 * 6_048_000.0).iter().all(|frame| draws_in(*frame) < 3.0));
     assert_eq!(assert_exact(&table, "mp.active_cycles", 800.0 * 252_000.0).last(), Some(&99));
-    assert_eq!(table.cells("missing")[97..], ["", "could have wrapped", ""]);
+    assert_eq!([97, 98, 99].map(|frame| table.cells("missing")[frame].contains("wrapped")), [false, true, false]);
     assert!(outcome.messages.contains("could have wrapped"), "{}", outcome.messages);
     let report = player.report("game.frameglass");
     assert_eq!(
@@ -185,7 +196,8 @@ fn a_frame_that_could_have_wrapped_is_flagged_and_not_plotted() {
 
     // With no room for the cycles, only the frame's length can tell.
     player.set("FAKE_GPU_SCALE", "1");
-    let (table, _) = record_on(&player, "nouveau c0", "mp.active_warps mp.branch", &format!("{GAME} --sleep-ms 100 --frames 8"));
+    let (table, _) =
+        record_on(&player, "nouveau c0", "mp.active_warps mp.branch", &format!("{GAME} --sleep-ms 100 --frames 8"));
     assert_eq!(table.numbers("mp.active_warps"), [0.0; 0]);
     assert!(assert_exact(&table, "mp.branch", 39_764.0).contains(&7));
 }

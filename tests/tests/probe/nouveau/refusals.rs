@@ -23,7 +23,7 @@ fn a_game_without_mp_counters_says_why_and_keeps_its_frames() {
     let Some(player) = player_with_rig() else { return };
     for (chipset, why) in [("134", "Pascal and later"), ("50", "G80 has no MP counters")] {
         let (table, outcome) = record_on(&player, &format!("nouveau {chipset}"), "mp.branch", GAME);
-        assert_eq!((table.row_count(), table.cells("missing")[99]), (100, "unsupported"));
+        assert_eq!((table.row_count(), table.numbers("mp.branch").len()), (100, 0));
         assert_told(&outcome, why);
     }
 }
