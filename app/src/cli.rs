@@ -17,6 +17,7 @@ use frameglass_backend::sources::{Context, Fix, Problem};
 use crate::ui::{self, Start};
 
 mod compare;
+mod control;
 mod counters;
 mod export;
 mod formulas;
@@ -64,6 +65,9 @@ enum Command {
     Run(game::Run),
     /// Record with no window, until the time is up, the game ends or Ctrl-C
     Record(record::Record),
+    /// Record, mark or save in a monitor that is running; bind these to keys
+    #[command(subcommand)]
+    Control(control::Control),
     /// List GPUs, their readings and their processes
     Devices,
     /// Search the counters of this machine or of another chip
@@ -90,6 +94,7 @@ impl Arguments {
             Some(Command::Record(record)) => return record.execute(common),
             None => open_window(common, &self.files),
             Some(Command::Demo) => ui::run(common.machine()?, Start::Demo),
+            Some(Command::Control(control)) => control.execute(common),
             Some(Command::Devices) => machine::devices(common),
             Some(Command::Counters(counters)) => counters.execute(common),
             Some(Command::Plan(plan)) => plan.execute(common),

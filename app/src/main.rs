@@ -7,6 +7,7 @@ use frameglass_backend::format;
 use frameglass_backend::launch::Probe;
 
 mod cli;
+mod desktop;
 
 mod ui;
 

@@ -4,15 +4,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use eframe::egui::{self, Align, CentralPanel, Layout, Panel, Ui, ViewportCommand};
+use frameglass_backend::control::Action;
 use frameglass_backend::event::TableId;
 use frameglass_backend::gpu::Gpu;
 use frameglass_backend::monitor::RecordingState;
 use frameglass_backend::session::Recording;
+use frameglass_backend::settings::Settings;
 use frameglass_backend::sources::Context;
 use lucide_icons::Icon;
 
 use browser::Browser;
 use command::Command;
+use controls::Controls;
 use dialogs::Dialog;
 use jobs::Jobs;
 use page::Page;
@@ -24,6 +27,7 @@ mod answers;
 mod background;
 mod browser;
 mod command;
+mod controls;
 mod dialogs;
 mod fit;
 mod jobs;
@@ -53,7 +57,7 @@ pub enum Start {
 
 pub fn run((machine, gpus): (Context, Vec<Gpu>), start: Start) -> anyhow::Result<()> {
     let viewport = egui::ViewportBuilder::default()
-        .with_app_id("frameglass")
+        .with_app_id(crate::desktop::APP_ID)
         .with_inner_size([1280.0, 800.0])
         .with_min_inner_size([960.0, 540.0]);
     let options = eframe::NativeOptions { viewport, ..Default::default() };
@@ -78,8 +82,11 @@ struct App {
     dialog: Option<Dialog>,
     dismissed_notices: Vec<String>,
     last_recording: Option<PathBuf>,
-    /// Starting or stopping is under way.
-    is_switching_recording: bool,
+    settings: Settings,
+    /// From the first live view on.
+    controls: Option<Controls>,
+    /// What is wrong with the window itself, such as a hotkey that is taken.
+    standing_problems: Vec<String>,
     jobs: Jobs,
     toasts: Toasts,
     title: String,
@@ -99,11 +106,15 @@ impl App {
             dialog: None,
             dismissed_notices: Vec::new(),
             last_recording: None,
-            is_switching_recording: false,
+            settings: Settings::default(),
+            controls: None,
+            standing_problems: Vec::new(),
             jobs: Jobs::new(ctx),
             toasts: Toasts::default(),
             title: String::new(),
         };
+        app.settings =
+            Settings::load(&app.machine.folders).inspect_err(|error| app.toasts.error(error)).unwrap_or_default();
         match start {
             Start::Live => app.show_live()?,
             Start::Demo => app.show_page(Page::demo()?),
@@ -146,8 +157,9 @@ impl eframe::App for App {
         while let Some(finish) = self.jobs.next_finished() {
             finish(self);
         }
-        if self.recording() == RecordingState::Failed {
-            self.toggle_recording();
+        if self.recording() == RecordingState::Failed && self.jobs.current_label().is_none() {
+            // The player may be in the game, and must hear of it.
+            self.perform_with(Action::ToggleRecording, true);
         }
     }
 
@@ -177,7 +189,7 @@ impl eframe::App for App {
             .show(ui, |ui| answer.iter().for_each(|answer| statistics::ui(ui, answer, &mut page.view)));
         let mut commands = Vec::new();
         CentralPanel::default().frame(theme::plot_frame()).show(ui, |ui| {
-            commands = notices::ui(ui, &data, &self.machine, &mut self.dismissed_notices);
+            commands = notices::ui(ui, &data, &self.machine, &self.standing_problems, &mut self.dismissed_notices);
             ui.horizontal(|ui| {
                 commands.extend(self.tab.ui(ui));
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {

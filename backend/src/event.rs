@@ -20,6 +20,15 @@ pub enum Event {
     Rows(TableId, Rows),
     /// Replaces an earlier gap with the same table, counter and start, which is how an open gap ends.
     Gap(Gap),
+    Marker(Marker),
+}
+
+/// A moment that the user pointed out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Marker {
+    pub time_ns: i64,
+    /// May be empty.
+    pub label: String,
 }
 
 /// The machine that a recording was made on.

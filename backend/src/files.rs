@@ -51,6 +51,12 @@ impl Folders {
         self.config.join("presets")
     }
 
+    /// For sockets.
+    pub fn runtime(&self) -> PathBuf {
+        let base = etcetera::base_strategy::Xdg::new().ok().and_then(|base| base.runtime_dir());
+        base.map_or_else(|| self.data.join("running"), |base| base.join("frameglass"))
+    }
+
     pub fn library(&self) -> PathBuf {
         self.data.join("sessions")
     }

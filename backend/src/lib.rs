@@ -1,6 +1,7 @@
 //! Everything of Frameglass but the window and the command line. `ARCHITECTURE.md` has the map.
 
 pub mod analysis;
+pub mod control;
 pub mod counter;
 pub mod devices;
 pub mod doctor;

@@ -14,7 +14,7 @@ pub use collector::RecordingState;
 pub use sink::Sink;
 
 use crate::counter::{Catalogue, Custom, Offer, Pick};
-use crate::event::Setup;
+use crate::event::{Event, Marker, Setup};
 use crate::files::FileError;
 use crate::gpu::Gpu;
 use crate::session::Destination;
@@ -87,12 +87,21 @@ pub struct Health {
 
 struct Shared {
     wish: Mutex<Wish>,
+    history: Mutex<Duration>,
     store: RwLock<Store>,
     offers: Mutex<Vec<Option<Arc<Offer>>>>,
     catalogue: Mutex<Arc<Catalogue>>,
     health: Mutex<Vec<Health>>,
     collector_cpu_seconds: Mutex<f64>,
     recording: Mutex<RecordingState>,
+}
+
+impl Shared {
+    fn snapshot(&self) -> Store {
+        let (mut store, wish) = (self.store.read().clone(), self.wish.lock().clone());
+        (store.setup.tracks, store.setup.formulas) = (wish.picks, wish.formulas);
+        store
+    }
 }
 
 /// Sampling stops when this is dropped.
@@ -112,6 +121,7 @@ impl Monitor {
     ) -> std::io::Result<Self> {
         let shared = Arc::new(Shared {
             wish: Mutex::new(wish),
+            history: Mutex::new(history),
             store: RwLock::new(Store::new(Setup {
                 recorded_at: Some(jiff::Timestamp::now().as_second()),
                 gpu,
@@ -127,7 +137,7 @@ impl Monitor {
         });
         let thread = |name: &str| std::thread::Builder::new().name(name.to_owned());
         let (collector, messages) = bounded(QUEUED_POLLS);
-        let collecting = Collector::new(shared.clone(), history);
+        let collecting = Collector::new(shared.clone());
         thread("collector").spawn(move || collecting.run(&messages))?;
 
         let mut samplers = Vec::new();
@@ -149,6 +159,19 @@ impl Monitor {
     /// Hold this only briefly: the collector waits for it.
     pub fn store(&self) -> RwLockReadGuard<'_, Store> {
         self.shared.store.read()
+    }
+
+    /// A copy that shares the samples, with what is picked now.
+    pub fn snapshot(&self) -> Store {
+        self.shared.snapshot()
+    }
+
+    pub fn set_history(&self, history: Duration) {
+        *self.shared.history.lock() = history;
+    }
+
+    pub fn mark(&self, marker: Marker) {
+        let _ = self.collector.send(Message::Events(vec![Event::Marker(marker)]));
     }
 
     /// The counters of the sources that have started so far.

@@ -7,7 +7,7 @@ pub use frames::FrameStats;
 use crate::analysis::statistics::FrameSpread;
 use crate::analysis::{Analyst, Findings, Stutter, Summary};
 use crate::counter::{Catalogue, Kind, Listing, Pick, Scale};
-use crate::event::{Gap, TableId};
+use crate::event::{Gap, Marker, TableId};
 use crate::gpu::Gpu;
 use crate::store::{Focus, Store, Table};
 use crate::time::Span;
@@ -30,6 +30,7 @@ pub struct Report {
     pub streams: Vec<StreamReport>,
     pub counters: Vec<CounterReport>,
     pub gaps: Vec<GapReport>,
+    pub markers: Vec<Marker>,
 }
 
 #[derive(Debug, Serialize)]
@@ -115,6 +116,7 @@ impl Report {
                 .filter_map(|table| StreamReport::new(store.focus(Some(table.spec.id)), &catalogue))
                 .collect(),
             counters,
+            markers: store.markers_in(Span::ALL).cloned().collect(),
             gaps: focus.gaps_in(&all_series).into_iter().map(|gap| GapReport::new(store, gap)).collect(),
         }
     }

@@ -5,14 +5,16 @@ use serde::{Deserialize, Serialize};
 pub use library::{Listed, list, new_name};
 pub(crate) use reader::CUT_SHORT;
 pub use reader::{Recording, is_session};
+pub use save::save;
 pub use writer::{Destination, Writer};
 
-use crate::event::{Gap, Setup, TableSpec};
+use crate::event::{Gap, Marker, Setup, TableSpec};
 
 mod codec;
 pub mod details;
 mod library;
 mod reader;
+mod save;
 pub(crate) mod shelf;
 #[cfg(test)]
 mod tests;
@@ -35,4 +37,5 @@ enum Note {
     Setup(Setup),
     Table(std::sync::Arc<TableSpec>),
     Gap(Gap),
+    Marker(Marker),
 }

@@ -9,7 +9,7 @@ pub use frames::{Frame, PAUSE_NS, columns as frame_columns};
 pub use table::Table;
 
 use crate::counter::{Catalogue, Counter, Formula, Series, search};
-use crate::event::{Event, Gap, Setup, Stream, Subject, TableId};
+use crate::event::{Event, Gap, Marker, Setup, Stream, Subject, TableId};
 use crate::time::Span;
 
 mod binned;
@@ -37,6 +37,7 @@ pub struct Store {
     pub pc_samples: Option<Arc<crate::pc_samples::PcSamples>>,
     tables: Vec<Table>,
     gaps: Vec<Gap>,
+    markers: Vec<Marker>,
     revision: u64,
 }
 
@@ -50,6 +51,7 @@ impl Store {
         match event {
             Event::Table(spec) => self.tables.push(Table::new(spec.clone())),
             Event::Rows(id, rows) => self.table_mut(*id).into_iter().for_each(|table| table.append(rows)),
+            Event::Marker(marker) => self.markers.push(marker.clone()),
             Event::Gap(gap) => {
                 let is_same = |known: &Gap| {
                     (known.table, &known.counter, known.span.start_ns) == (gap.table, &gap.counter, gap.span.start_ns)
@@ -81,6 +83,10 @@ impl Store {
 
     pub fn gaps(&self) -> &[Gap] {
         &self.gaps
+    }
+
+    pub fn markers_in(&self, span: Span) -> impl Iterator<Item = &Marker> {
+        self.markers.iter().filter(move |marker| (span.start_ns..=span.end_ns).contains(&marker.time_ns))
     }
 
     /// From the first sample to the last.
@@ -147,6 +153,7 @@ impl Store {
     pub(crate) fn forget_before(&mut self, time_ns: i64) {
         self.revision += 1;
         self.gaps.retain(|gap| gap.span.end_ns >= time_ns);
+        self.markers.retain(|marker| marker.time_ns >= time_ns);
         self.tables.iter_mut().for_each(|table| table.forget_before(time_ns));
         self.tables.retain(|table| {
             // A source holds a reference to the specification of each table that it still fills.

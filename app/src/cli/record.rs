@@ -3,10 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitCode};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use crossbeam_channel::{Receiver, bounded};
+use frameglass_backend::control::{self, Action, Listener};
 use frameglass_backend::counter::plan::Fit;
 use frameglass_backend::counter::{Catalogue, Custom, Pick, custom};
 use frameglass_backend::event::{Gap, Subject};
@@ -103,7 +105,7 @@ impl Record {
         Ok(if status.success() && !is_saved { ExitCode::FAILURE } else { game::exit_code(status) })
     }
 
-    fn start(&self, common: &Common) -> Result<(Monitor, Context)> {
+    fn start(&self, common: &Common) -> Result<(Arc<Monitor>, Context)> {
         let (mut context, _) = common.machine()?;
         if !self.game.is_empty() {
             context.make_private();
@@ -136,17 +138,23 @@ impl Record {
             None => session::new_name(&context.folders, game_name),
         };
         tell(format_args!("Recording to {}", monitor.start_recording(destination)?.display()));
-        Ok((monitor, context))
+        Ok((Arc::new(monitor), context))
     }
 
     /// Returns the signal, if one ended the wait.
     fn wait(
         &self,
-        monitor: &Monitor,
+        monitor: &Arc<Monitor>,
         context: &Context,
         signals: &Receiver<i32>,
         mut child: Option<&mut Child>,
     ) -> Option<i32> {
+        let marked = Arc::downgrade(monitor);
+        let mark = move |action| match action {
+            Action::Mark(label) => Some(Ok(control::mark(&*marked.upgrade()?, &label))),
+            _ => None,
+        };
+        let _listener = Listener::start(&context.folders, mark).map_err(warn);
         let start = Instant::now();
         loop {
             let left = self.duration.map_or(CHECK_PERIOD, |duration| duration.saturating_sub(start.elapsed()));

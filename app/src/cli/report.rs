@@ -94,6 +94,11 @@ fn text(report: &report::Report, all_lows: bool) -> Vec<String> {
     counters.sort_by_key(|counter| counter.listing != Listing::Featured);
     lines.extend(table(counters.into_iter().map(counter_cells)));
 
+    if !report.markers.is_empty() {
+        lines.push("\nMarkers".to_owned());
+        let at = |time_ns: i64| format::clock(time_ns - report.span.start_ns, 2);
+        lines.extend(report.markers.iter().map(|marker| format!("  {}  {}", at(marker.time_ns), marker.label)));
+    }
     if !report.gaps.is_empty() {
         lines.push(format!("\nGaps: {}", report.gaps.len()));
         lines.extend(report.gaps.iter().take(SHOWN_GAPS).map(gap_line));

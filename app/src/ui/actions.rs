@@ -2,24 +2,23 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use eframe::egui::ViewportCommand;
+use frameglass_backend::control::Action;
 use frameglass_backend::gpu::Gpu;
 use frameglass_backend::import::{self, Purpose};
-use frameglass_backend::monitor::{Monitor, RecordingState, Wish};
+use frameglass_backend::monitor::{Monitor, Wish};
 use frameglass_backend::presets::{self, Entry, Presets};
-use frameglass_backend::session;
+
 use frameglass_backend::settings::Settings;
 use frameglass_backend::setup::{self, Order, Part};
 use frameglass_backend::sources;
 use frameglass_backend::time::Span;
 
+use super::controls::{self, Controls};
 use super::dialogs::{self, Dialog};
 use super::page::{Data, Page};
 use super::{App, Command};
-
-const LIVE_HISTORY: Duration = Duration::from_secs(600);
 
 impl App {
     pub(super) fn run(&mut self, command: Command) {
@@ -29,7 +28,9 @@ impl App {
             Command::Search => self.browser.focus_search(),
             Command::SavePreset => self.dialog = Some(Dialog::Preset(dialogs::PresetDialog::save(page))),
             Command::NextPreset => self.apply_next_preset(),
-            Command::Record => self.toggle_recording(),
+            Command::Record => self.perform(Action::ToggleRecording),
+            Command::Mark => self.perform(Action::Mark(String::new())),
+            Command::SaveLast => self.perform(Action::SaveLast),
             Command::Open => self.dialog = Some(Dialog::Open(dialogs::OpenDialog::new(&self.machine.folders))),
             Command::Export => {
                 self.dialog = Some(Dialog::Export(dialogs::ExportDialog::new(page, self.last_recording.clone())))
@@ -94,10 +95,7 @@ impl App {
             return Ok(());
         }
         self.start_monitor()?;
-        let remembered = Settings::load(&self.machine.folders)
-            .inspect_err(|error| self.toasts.error(error))
-            .unwrap_or_default()
-            .preset;
+        let remembered = self.settings.preset.clone();
         for name in remembered.as_deref().into_iter().chain([presets::DEFAULT]) {
             if self.presets().named(name).is_some_and(|entry| self.load_preset(entry)) {
                 break;
@@ -107,9 +105,16 @@ impl App {
     }
 
     fn start_monitor(&mut self) -> std::io::Result<()> {
-        let monitor =
-            Monitor::start(sources::all(&self.machine), self.machine.gpu.clone(), Wish::default(), LIVE_HISTORY)?;
+        let monitor = Monitor::start(
+            sources::all(&self.machine),
+            self.machine.gpu.clone(),
+            Wish::default(),
+            controls::history(&self.settings),
+        )?;
         monitor.describe_machine(&self.machine.root);
+        let start = || Controls::start(&self.machine.folders, &self.settings, self.jobs.messenger.clone());
+        let monitor = Arc::new(monitor);
+        self.controls.get_or_insert_with(start).aim_at(&monitor);
         self.show_page(Page::live(monitor));
         Ok(())
     }
@@ -162,46 +167,15 @@ impl App {
     pub(super) fn remember_preset(&mut self) {
         let Some(live) = self.live_page() else { return };
         let name = live.preset.as_ref().map(|(entry, _)| entry.name.clone());
-        if let Err(error) = Settings::change(&self.machine.folders, |settings| settings.preset = name) {
-            self.toasts.error(error);
-        }
+        self.change_settings(|settings| settings.preset.clone_from(&name));
     }
 
-    pub(super) fn toggle_recording(&mut self) {
-        let stream = self.live_page().map(|live| live.stream);
-        let Some((stream, monitor)) = stream.zip(self.monitor().cloned()).filter(|_| !self.is_switching_recording)
-        else {
-            return;
-        };
-        self.is_switching_recording = true;
-        if monitor.recording() == RecordingState::Idle {
-            let game = monitor.store().focus(stream).stream.and_then(|table| Some(table.spec.stream()?.name.clone()));
-            let destination = session::new_name(&self.machine.folders, game.as_deref());
-            self.jobs.start(
-                "Starting to record",
-                move || monitor.start_recording(destination),
-                |app, started| {
-                    app.is_switching_recording = false;
-                    started.err().inspect(|error| app.toasts.error(error));
-                },
-            );
-        } else {
-            self.jobs.start(
-                "Saving the recording",
-                move || monitor.stop_recording(),
-                |app, stopped| {
-                    app.is_switching_recording = false;
-                    match stopped {
-                        Some(Ok(path)) => {
-                            app.toasts.confirm(format!("Saved {}", app.last_recording.insert(path).display()))
-                        }
-                        Some(Err(error)) => app
-                            .toasts
-                            .error(format_args!("Recording stopped, and the file keeps what came before: {error}")),
-                        None => {}
-                    }
-                },
-            );
+    /// Here and in the file, where another window's changes stay.
+    pub(super) fn change_settings(&mut self, change: impl Fn(&mut Settings)) {
+        change(&mut self.settings);
+        self.monitor().inspect(|monitor| monitor.set_history(controls::history(&self.settings)));
+        if let Err(error) = Settings::change(&self.machine.folders, change) {
+            self.toasts.error(error);
         }
     }
 

@@ -12,6 +12,9 @@ pub enum Command {
     SavePreset,
     NextPreset,
     Record,
+    Mark,
+    SaveLast,
+
     Open,
     Export,
     Pause,
@@ -51,6 +54,8 @@ pub const KEYS: &[(Command, KeyboardShortcut, &str)] = &[
     (Command::SavePreset, control(Key::S), "Save the tracks as a preset"),
     (Command::NextPreset, control(Key::P), "Switch to the next preset"),
     (Command::Record, control(Key::R), "Start or stop recording"),
+    (Command::SaveLast, control(Key::L), "Save the last minutes"),
+    (Command::Mark, bare(Key::M), "Drop a marker"),
     (Command::Open, control(Key::O), "Open a recording"),
     (Command::Export, control(Key::E), "Export a table"),
     (Command::Pause, bare(Key::Space), "Pause or resume the view; capture goes on"),

@@ -12,6 +12,7 @@ pub use preset::PresetDialog;
 
 use super::command::{GESTURES, KEYS, key_name};
 use super::{App, theme};
+use crate::desktop::Hotkey;
 
 mod export;
 mod formula;
@@ -51,7 +52,7 @@ impl App {
                 Dialog::Open(dialog) => dialog.ui(ui, self),
                 Dialog::Export(dialog) => dialog.ui(ui, self),
                 Dialog::Formula(dialog) => dialog.ui(ui, self.page()),
-                Dialog::Keys => keys_ui(ui),
+                Dialog::Keys => keys_ui(ui, self.controls.as_ref().map_or(&[], |controls| &controls.hotkeys)),
             }
         });
         self.dialog = (!modal.should_close()).then_some(dialog);
@@ -135,9 +136,11 @@ fn buttons_ui(ui: &mut Ui, action: &str) -> bool {
     ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), contents).inner).inner
 }
 
-fn keys_ui(ui: &mut Ui) {
+fn keys_ui(ui: &mut Ui, hotkeys: &[Hotkey]) {
     ui.heading("Keys");
-    let keys: Vec<_> = KEYS.iter().map(|(_, shortcut, meaning)| (key_name(ui.ctx(), shortcut), *meaning)).collect();
+    let global = hotkeys.iter().map(|hotkey| (format!("{}, anywhere", hotkey.keys), hotkey.meaning));
+    let keys: Vec<_> =
+        KEYS.iter().map(|(_, shortcut, meaning)| (key_name(ui.ctx(), shortcut), *meaning)).chain(global).collect();
     Grid::new("keys").spacing([20.0, 4.0]).show(ui, |ui| {
         for (keys, meaning) in GESTURES.map(|(keys, meaning)| (keys.to_owned(), meaning)).into_iter().chain(keys) {
             ui.label(theme::strong(keys));

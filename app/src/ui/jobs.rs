@@ -11,15 +11,28 @@ type Finish = Box<dyn FnOnce(&mut App) + Send>;
 
 const QUEUED_RESULTS: usize = 64;
 
+/// Lets any thread change the app, also while its window is hidden.
+#[derive(Clone)]
+pub struct Messenger(egui::Context, Sender<Finish>);
+
+impl Messenger {
+    pub fn send(&self, change: impl FnOnce(&mut App) + Send + 'static) {
+        // This fails only once the window has closed.
+        let _ = self.1.send(Box::new(change));
+        self.0.request_repaint();
+    }
+}
+
 pub struct Jobs {
-    ctx: egui::Context,
-    results: (Sender<Finish>, Receiver<Finish>),
+    pub messenger: Messenger,
+    results: Receiver<Finish>,
     running: Vec<(&'static str, JoinHandle<()>)>,
 }
 
 impl Jobs {
     pub fn new(ctx: &egui::Context) -> Self {
-        Self { ctx: ctx.clone(), results: bounded(QUEUED_RESULTS), running: Vec::new() }
+        let (sender, results) = bounded(QUEUED_RESULTS);
+        Self { messenger: Messenger(ctx.clone(), sender), results, running: Vec::new() }
     }
 
     /// Closing the window waits for this job, so that no file is left half written. `label` is shown while it runs.
@@ -38,18 +51,16 @@ impl Jobs {
         work: impl FnOnce() -> T + Send + 'static,
         finish: impl FnOnce(&mut App, T) + Send + 'static,
     ) -> JoinHandle<()> {
-        let (ctx, results) = (self.ctx.clone(), self.results.0.clone());
+        let messenger = self.messenger.clone();
         std::thread::spawn(move || {
             let result = work();
-            // This fails only once the window has closed.
-            let _ = results.send(Box::new(move |app| finish(app, result)));
-            ctx.request_repaint();
+            messenger.send(move |app| finish(app, result));
         })
     }
 
     pub fn next_finished(&mut self) -> Option<Finish> {
         self.running.retain(|(_, thread)| !thread.is_finished());
-        self.results.1.try_recv().ok()
+        self.results.try_recv().ok()
     }
 
     pub fn current_label(&self) -> Option<&'static str> {

@@ -53,9 +53,16 @@ fn gather(data: &Data, machine: &Context) -> Vec<Notice> {
     no_gpu.into_iter().chain(problems).collect()
 }
 
-pub fn ui(ui: &mut Ui, data: &Data, machine: &Context, dismissed: &mut Vec<String>) -> Vec<Command> {
+pub fn ui(
+    ui: &mut Ui,
+    data: &Data,
+    machine: &Context,
+    standing: &[String],
+    dismissed: &mut Vec<String>,
+) -> Vec<Command> {
     let mut commands = Vec::new();
-    for notice in gather(data, machine) {
+    let standing = standing.iter().filter(|_| data.monitor().is_some()).map(|text| Notice::new(text.clone(), true));
+    for notice in gather(data, machine).into_iter().chain(standing) {
         if dismissed.contains(&notice.text) {
             continue;
         }

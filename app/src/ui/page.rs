@@ -53,7 +53,7 @@ impl Data {
     /// For slow work, which must not keep the collector waiting.
     pub fn snapshot(&self) -> Cow<'_, Store> {
         match self {
-            Self::Live(monitor) => Cow::Owned(monitor.store().clone()),
+            Self::Live(monitor) => Cow::Owned(monitor.snapshot()),
             Self::File(file) => Cow::Borrowed(&file.recording.store),
         }
     }
@@ -140,8 +140,8 @@ impl Page {
         }
     }
 
-    pub fn live(monitor: Monitor) -> Self {
-        Self::new(Data::Live(Arc::new(monitor)), View::following(now_ns()), Vec::new(), None)
+    pub fn live(monitor: Arc<Monitor>) -> Self {
+        Self::new(Data::Live(monitor), View::following(now_ns()), Vec::new(), None)
     }
 
     pub fn file(path: PathBuf, recording: Recording, stream: Option<TableId>) -> Self {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use eframe::egui::scroll_area::ScrollSource;
-use eframe::egui::{Align2, Rect, ScrollArea, Sense, Stroke, Ui, pos2, vec2};
+use eframe::egui::{Align2, Rect, ScrollArea, Sense, Shape, Stroke, Ui, pos2, vec2};
 use frameglass_backend::analysis::Findings;
 use frameglass_backend::counter::{Catalogue, Pick};
 use frameglass_backend::store::Focus;
@@ -92,6 +92,23 @@ impl Timeline {
         self.tracks_ui(ui, scene, picks, data.monitor().is_some());
 
         let painter = ui.painter_at(area);
+        for marker in focus.store.markers_in(axis.span) {
+            let x = axis.x_of(marker.time_ns);
+            painter.extend(Shape::dashed_line(
+                &[pos2(x, ruler.bottom()), pos2(x, area.bottom())],
+                Stroke::new(1.0, theme::TEXT),
+                3.0,
+                3.0,
+            ));
+            let label = format!("{} {}", Icon::Flag.unicode(), marker.label);
+            painter.text(
+                pos2(x + 3.0, cursor_top + theme::TRACK_HEADER_HEIGHT),
+                Align2::LEFT_TOP,
+                label,
+                theme::SMALL,
+                theme::STRONG,
+            );
+        }
         if let Some(selection) = view.selection {
             let rect = Rect::from_x_y_ranges(axis.x_range_of(selection), area.y_range());
             painter.rect_filled(rect, 0, theme::SKY.gamma_multiply(theme::FILL_OPACITY));

@@ -2,6 +2,7 @@
 
 use eframe::egui::{Align, Button, ComboBox, Layout, RichText, Ui};
 use frameglass_backend::monitor::{Rate, RecordingState};
+use frameglass_backend::settings::Minutes;
 use frameglass_backend::store::Table;
 use frameglass_backend::time::now_ns;
 use lucide_icons::Icon;
@@ -11,6 +12,7 @@ use super::{App, Command, theme};
 use crate::format;
 
 const RATES_HZ: [f64; 5] = [10.0, 100.0, 1000.0, 4000.0, 10_000.0];
+const LAST_MINUTES: [u32; 6] = [1, 2, 5, 10, 30, 60];
 const LONGEST_LABEL: usize = 24;
 
 fn menu(ui: &mut Ui, icon: Icon, label: &str, meaning: &str, contents: impl FnOnce(&mut Ui)) {
@@ -55,6 +57,9 @@ impl App {
         } else if self.page().data.monitor().is_some() {
             commands.extend(Command::Record.button_ui(ui, Icon::CircleDot, "Record"));
         }
+        if self.page().data.monitor().is_some() {
+            commands.extend(self.save_last_ui(ui));
+        }
         let page = self.page();
         if page.view.is_following {
             commands.extend(Command::Pause.button_ui(ui, Icon::Pause, "Pause"));
@@ -64,6 +69,22 @@ impl App {
             commands.extend(Command::Pause.with_key_hint(button).clicked().then_some(Command::Pause));
         }
         commands
+    }
+
+    fn save_last_ui(&mut self, ui: &mut Ui) -> Option<Command> {
+        let (current, spacing) =
+            (self.settings.last_minutes, std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 1.0));
+        let label = |minutes: Minutes| format!("{} min", u32::from(minutes));
+        let menu = ui.menu_button(Icon::ChevronDown.unicode().to_string(), |ui| {
+            for minutes in LAST_MINUTES.into_iter().filter_map(|minutes| Minutes::try_from(minutes).ok()) {
+                if ui.selectable_label(minutes == current, label(minutes)).clicked() {
+                    self.change_settings(|settings| settings.last_minutes = minutes);
+                }
+            }
+        });
+        menu.response.on_hover_text("How many minutes are held for saving");
+        ui.spacing_mut().item_spacing.x = spacing;
+        Command::SaveLast.button_ui(ui, Icon::Rewind, &format!("Save last {}", label(current)))
     }
 
     /// Live data of each GPU, and the open recordings.

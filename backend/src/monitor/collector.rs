@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
-use super::{Shared, Wish, sleep_on, thread_cpu_seconds};
+use super::{Shared, sleep_on, thread_cpu_seconds};
 use crate::event::{Event, Setup};
 use crate::files::FileError;
 use crate::session::{Destination, Writer};
@@ -15,7 +15,7 @@ use crate::time::now_ns;
 /// With the time that samples wait in their source, a kill loses less than a second.
 const FLUSH_PERIOD: Duration = Duration::from_millis(500);
 const FLUSHES_PER_TIDY: u32 = 20;
-/// History is shortened when its samples take more than this.
+/// History is shortened when its samples take more than this for each ten minutes that are wanted.
 const MOST_RESIDENT_BYTES: usize = 128 << 20;
 
 pub enum Message {
@@ -40,13 +40,12 @@ pub enum RecordingState {
 
 pub struct Collector {
     shared: Arc<Shared>,
-    history: Duration,
     recording: Option<Result<Writer, FileError>>,
 }
 
 impl Collector {
-    pub(super) fn new(shared: Arc<Shared>, history: Duration) -> Self {
-        Self { shared, history, recording: None }
+    pub(super) fn new(shared: Arc<Shared>) -> Self {
+        Self { shared, recording: None }
     }
 
     pub fn run(mut self, messages: &Receiver<Message>) {
@@ -83,10 +82,9 @@ impl Collector {
         if let Some(Ok(writer)) = &self.recording {
             return Ok(writer.path().to_owned());
         }
-        let store = self.shared.store.read().clone();
-        let Wish { picks: tracks, formulas, .. } = self.shared.wish.lock().clone();
-        let setup =
-            Setup { recorded_at: Some(jiff::Timestamp::now().as_second()), tracks, formulas, ..store.setup.clone() };
+        let store = self.shared.snapshot();
+
+        let setup = Setup { recorded_at: Some(jiff::Timestamp::now().as_second()), ..store.setup.clone() };
         let mut writer = Writer::create(destination, &setup)?;
         let tables = store.tables().iter().map(|table| Event::Table(table.spec.clone()));
         let open_gaps = store.gaps().iter().filter(|gap| gap.is_open()).cloned().map(Event::Gap);
@@ -126,9 +124,11 @@ impl Collector {
 
     fn forget_old_history(&self) {
         let mut store = self.shared.store.write();
-        let mut history_ns = self.history.as_nanos() as i64;
+        let history = *self.shared.history.lock();
+        let most_bytes = MOST_RESIDENT_BYTES * history.as_secs().div_ceil(600).max(1) as usize;
+        let mut history_ns = history.as_nanos() as i64;
         store.forget_before(now_ns() - history_ns);
-        while store.resident_bytes() > MOST_RESIDENT_BYTES && history_ns > 0 {
+        while store.resident_bytes() > most_bytes && history_ns > 0 {
             history_ns = history_ns / 4 * 3;
             store.forget_before(now_ns() - history_ns);
         }

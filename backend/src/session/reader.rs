@@ -194,6 +194,11 @@ impl Scan {
                 let spec = checked(Arc::unwrap_or_clone(spec)).filter(|spec| self.store.table(spec.id).is_none())?;
                 self.store.apply(&Event::Table(Arc::new(spec)));
             }
+            Note::Marker(mut marker) => {
+                (0..Span::ALL.end_ns).contains(&marker.time_ns).then_some(())?;
+                make_printable(&mut marker.label);
+                self.store.apply(&Event::Marker(marker));
+            }
             Note::Gap(mut gap) => {
                 Span::ALL.contains(gap.span).then_some(())?;
                 gap.counter.iter_mut().chain([&mut gap.detail]).for_each(make_printable);

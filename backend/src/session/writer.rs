@@ -101,6 +101,9 @@ impl Writer {
             Event::Rows(id, rows) => {
                 self.tables.get_mut(id).into_iter().for_each(|table| table.unwritten.extend_from(rows, 0..rows.len()))
             }
+            Event::Marker(marker) => {
+                self.output.note(&Note::Marker(marker.clone())).map_err(FileError::io("write", &self.path))?;
+            }
             Event::Gap(gap) => {
                 if let Some(table) = self.tables.get_mut(&gap.table) {
                     let written = self.output.declare(table).and_then(|_| self.output.note(&Note::Gap(gap.clone())));

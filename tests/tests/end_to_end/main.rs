@@ -1,6 +1,7 @@
 //! The real program, with real games on Mesa's software drivers and NVIDIA's real host library.
 
 mod bad_input;
+mod control;
 mod demo;
 mod discovery;
 mod files;
