@@ -47,7 +47,7 @@ fn known_limits_and_causes_are_found_through_the_probe() {
     for (game, cause) in [
         ("test-game --hitch-every 40 --hitch-spins", "cpu-work"),
         ("test-game --hitch-every 40", "unknown"),
-        ("test-game --compile-every 40 --gpu-load 1", "shader-compile"),
+        ("test-game --compile-every 40 --compiles 100", "shader-compile"),
         ("test-gl-game --hitch-every 40", "cpu-work"),
         ("test-gl-game --compile-every 40", "shader-compile"),
     ] {
@@ -61,6 +61,56 @@ fn known_limits_and_causes_are_found_through_the_probe() {
         };
         assert!((0..TRIES).any(is_right), "{game}");
     }
+}
+
+#[test]
+fn real_games_without_a_cap_are_not_called_capped() {
+    for (log, limit) in [("ocat-metro-exodus.csv", "unknown"), ("frameview-alanwake2-framegen.csv", "gpu")] {
+        let Some(path) = shared(&format!("captures/{log}")) else { return };
+        let report = Player::default().report(&format!("'{}'", path.display()));
+        assert!(report["streams"][0]["limit"]["percent_of_frames"][limit].as_f64() > Some(99.0), "{log}");
+    }
+}
+
+/// Three runs a side, as MangoHud logs.
+#[test]
+fn compare_fails_a_build_that_is_slower_and_the_page_keeps_text_as_text() {
+    let player = Player::default();
+    for (run, frame_ms) in [10.0, 10.02, 9.99, 10.5, 10.53, 10.48].into_iter().enumerate() {
+        let rows: String = (1..500)
+            .map(|row| format!("{},{frame_ms},{:.0}\n", 1e3 / frame_ms, f64::from(row) * frame_ms * 1e6))
+            .collect();
+        let gpu = if run < 3 { "<script>" } else { "/home/ada/card" };
+        player.write(
+            &format!("{run}.csv"),
+            format!("os,cpu,gpu,ram,kernel,driver\nx,y,{gpu},1,6.1,\nfps,frametime,elapsed\n{rows}"),
+        );
+    }
+    let compare =
+        |more: &str| player.run(&format!("frameglass compare 3.csv 4.csv 5.csv --against 0.csv 1.csv 2.csv {more}"));
+    let comparison = compare("--json --fail-if-slower 6% -o page.html").json();
+    assert!(comparison["verdict"] == "slower" && comparison["setup_differences"].to_string().contains("<script>"));
+    compare("--fail-if-slower 3%").failed_with(1, "slower by more than 3 %");
+    player.run("frameglass compare 0.csv 0.csv --against 1.csv").failed_with(1, "given twice");
+    player.run("frameglass report 3.csv -o slow.html").succeeded();
+    player.run("frameglass report 3.csv -o 0.csv").failed_with(1, "is a recording");
+    let pages = player.read("page.html") + &player.read("slow.html");
+    assert!(pages.contains("&lt;script&gt;") && !pages.contains("<script") && !pages.contains("/ada"));
+}
+
+#[test]
+fn a_formula_applies_to_an_old_session_and_is_kept_in_a_new_one() {
+    let player = Player::default();
+    let formula = "'Bytes per warp=pm.dram__bytes_read.sum / pm.tpc__warps_launched_shader_cs.sum'";
+    let table = player.export(&format!("{} --formula {formula} --counter my.bytes_per_warp", demo()));
+    // Frames without compute work divide by zero, and are gaps.
+    assert!((500..600).contains(&table.numbers("my.bytes_per_warp").len()));
+    player.run(&format!("frameglass report {} --formula x=gpu.bsy", demo())).failed_with(1, "the nearest are gpu.busy");
+
+    player.write("own.ron", r#"(tracks: [(counter: "my.half")], formulas: [(name: "Half", formula: "ram.used / 2")])"#);
+    player.run("frameglass record -o run --preset own.ron --duration 400ms").succeeded();
+    let table = player.export("run --by 24h");
+    assert!((table.numbers("ram.used")[0] / table.numbers("my.half")[0] - 2.0).abs() < 1e-6);
 }
 
 fn demo() -> String {

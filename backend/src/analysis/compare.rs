@@ -208,7 +208,7 @@ impl Change {
 }
 
 fn interval_text([low, high]: [f64; 2]) -> String {
-    format!("{low:+.1} to {high:+.1} %")
+    if high < 1000.0 { format!("{low:+.1} to {high:+.1} %") } else { "too wide to state".to_owned() }
 }
 
 fn headline(verdict: Outcome, fps: &Change) -> String {

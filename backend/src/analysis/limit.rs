@@ -114,17 +114,19 @@ impl Case<'_, '_> {
     }
 
     /// A thread that is ready but has no core is held up by the CPU too.
-    fn with_run_queue(&self, share: Option<f64>) -> Option<f64> {
-        Some(share? + self.evidence.share(Input::RunQueue, self.index).unwrap_or(0.0))
+    fn run_queue(&self) -> f64 {
+        self.evidence.share(Input::RunQueue, self.index).unwrap_or(0.0)
     }
 
     fn presenting_thread(&self) -> Option<f64> {
-        let share = self.with_run_queue(self.share(self.evidence.cpu_ms(self.index)))?;
-        Some(share.min(1.0 - self.blocked()))
+        let share = self.share(self.evidence.cpu_ms(self.index))?;
+        // The run queue is that of the most demanding thread, which this one need not be.
+        let is_busiest = self.evidence.share(Input::BusiestThread, self.index).is_some_and(|most| share >= 0.6 * most);
+        Some((share + if is_busiest { self.run_queue() } else { 0.0 }).min(1.0 - self.blocked()))
     }
 
     fn busiest_thread(&self) -> Option<f64> {
-        self.with_run_queue(self.evidence.share(Input::BusiestThread, self.index))
+        Some(self.evidence.share(Input::BusiestThread, self.index)? + self.run_queue())
     }
 
     fn gpu(&self) -> Gpu {

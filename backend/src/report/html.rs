@@ -1,4 +1,4 @@
-//! A report or a comparison as one page to share. It loads nothing, runs nothing, and holds no file name, note or path.
+//! A report or a comparison as one page to share. It loads nothing, runs nothing, and holds no note, marker or path.
 
 use std::io::Write;
 use std::path::Path;
@@ -132,7 +132,7 @@ fn frames(stream: &StreamReport, timeline: &Timeline<'_>) -> Markup {
         ("Median frame", Some(optional(stats.p50_ms, "ms"))),
         ("99th percentile", Some(optional(stats.p99_ms, "ms"))),
         ("Stutters", (!stream.sampled).then(|| stream.findings.stutters.len().to_string())),
-        ("GPU energy a frame", stream.spread.as_ref().and_then(|it| Some(quantity(it.gpu_energy_per_frame_j?, "J")))),
+        ("Energy a frame", stream.spread.as_ref().and_then(|it| Some(quantity(it.gpu_energy_per_frame_j?, "J")))),
     ];
     let times = Series { unit: crate::counter::Unit("ms".to_owned()), ..Series::raw(frame_columns::TIME) };
     let title = if stream.sampled { "Frame time, sampled" } else { "Frame time" };

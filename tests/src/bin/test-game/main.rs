@@ -58,6 +58,9 @@ struct Arguments {
     /// Waits this often for another thread to compile a pipeline
     #[arg(long)]
     compile_every: Option<u64>,
+    /// Pipelines to compile each time
+    #[arg(long, default_value_t = 1)]
+    compiles: u32,
     /// Each has all the windows
     #[arg(long, default_value_t = 1)]
     devices: u64,
@@ -86,7 +89,8 @@ fn main() -> Result<()> {
         }
         for (device, (windows, gpu)) in devices.iter_mut().enumerate() {
             if is_due(arguments.compile_every) {
-                gpu.compile_on_another_thread(frame as u32 + 1)?;
+                let first = frame as u32 * arguments.compiles + 1;
+                (first..first + arguments.compiles).try_for_each(|seed| gpu.compile_on_another_thread(seed))?;
             }
             for (number, window) in (1..).zip(windows).filter(|(number, _)| frame % number == 0) {
                 if is_due(arguments.recreate_every) {
