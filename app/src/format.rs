@@ -1,6 +1,11 @@
 //! Numbers as people read them: three significant digits and one prefix.
 
+use frameglass_backend::event::printable;
+use frameglass_backend::sources::processes::Process;
+
 pub const MISSING: &str = "–";
+pub const PARTIAL_PROCESSES: &str =
+    "Programs of other users, and privileged ones such as some compositors, cannot be seen";
 
 const DECIMAL_PREFIXES: [&str; 6] = ["", "k", "M", "G", "T", "P"];
 const BINARY_PREFIXES: [&str; 6] = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
@@ -25,7 +30,9 @@ pub fn prefix_step(unit: &str) -> f64 {
 fn parts(value: f64, unit: &str) -> (f64, &'static str, String) {
     let (mut value, symbol) = match unit {
         "ms" if value.abs() >= 999.5 => return (value / 1000.0, "", "s".to_owned()),
-        "%" | "ms" | "ms/s" | "°C" | "W" | "FPS" | "GB/s" => return (value, "", unit.to_owned()),
+        "%" | "ms" | "ms/s" | "°C" | "W" | "FPS" | "GB/s" | "GT/s" | "rpm" | "mV" => {
+            return (value, "", unit.to_owned());
+        }
         "ns" | "µs" if value.abs() >= 999.5 => return parts(value / 1000.0, if unit == "ns" { "µs" } else { "ms" }),
         "MHz" => (value * 1e6, "Hz".to_owned()),
         _ => (value, unit.replace("bytes", "B")),
@@ -43,7 +50,7 @@ fn with_unit(value: f64, unit: &str, digits: fn(f64) -> String, keeps_noun: bool
     }
     let (value, prefix, symbol) = parts(value, unit);
     let is_noun =
-        symbol.starts_with(char::is_lowercase) && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns" | "µs");
+        symbol.starts_with(char::is_lowercase) && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns" | "µs" | "mV");
     let text = match (is_noun, keeps_noun) {
         (true, true) => format!("{}{prefix} {symbol}", digits(value)),
         (true, false) => format!("{}{prefix}", digits(value)),
@@ -69,6 +76,18 @@ pub fn mark(value: f64, unit: &str) -> String {
 
 pub fn optional(value: Option<f64>, unit: &str) -> String {
     quantity(value.unwrap_or(f64::NAN), unit)
+}
+
+pub fn bytes(bytes: Option<u64>) -> String {
+    optional(bytes.map(|bytes| bytes as f64), "bytes")
+}
+
+/// The engines that worked for a process, such as "gfx 97.0 %, compute 12.0 %".
+pub fn engines(process: &Process) -> String {
+    let mut busy: Vec<_> = process.engines.iter().filter(|(_, load)| **load > 0.0).collect();
+    busy.sort_by(|a, b| b.1.total_cmp(a.1));
+    let engine = |(name, load): (&String, &f64)| format!("{} {}", printable(name), quantity(load.min(100.0), "%"));
+    busy.into_iter().map(engine).collect::<Vec<_>>().join(", ")
 }
 
 /// Such as "1:05.250" or "2:00:00".
@@ -99,6 +118,8 @@ mod tests {
             (7.25 * 1024f64.powi(3), "bytes", "7.25 GiB"),
             (64_800.0, "warps", "64.8k warps"),
             (999_700.0, "warps/s", "1.00M warps/s"),
+            (1755.0, "rpm", "1755 rpm"),
+            (1100.0, "mV", "1100 mV"),
             (99.99, "%", "100 %"),
             (f64::NAN, "%", MISSING),
         ];

@@ -5,11 +5,15 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::event::printable;
+use crate::counter::{Listing, Pick};
 use crate::gpu::Gpu;
 use crate::monitor::{Monitor, Wish};
 use crate::report::{CounterReport, Report};
-use crate::sources::{self, Context, Problem, nvml};
+use crate::sources::processes::Process;
+use crate::sources::{self, Context, Problem};
+
+/// A rate takes two readings, and engine times need this long between them.
+const WINDOW: Duration = Duration::from_millis(400);
 
 #[derive(Debug, Serialize)]
 pub struct Device {
@@ -18,40 +22,53 @@ pub struct Device {
     pub asleep: bool,
     /// By counter id and by role.
     pub readings: BTreeMap<String, f64>,
-    /// `None` where the driver's list cannot be read.
+    /// The busiest first. `None` where the driver's list cannot be read.
     pub processes: Option<Vec<Process>>,
+    /// Some processes could not be looked into.
+    pub processes_are_partial: bool,
     pub problems: Vec<Problem>,
     #[serde(skip)]
     pub counters: Vec<CounterReport>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Process {
-    pub pid: u32,
-    pub name: Option<String>,
-    pub vram_bytes: Option<u64>,
+/// Starts reading every counter that the monitor's sources have.
+fn pick_everything(monitor: &Monitor) {
+    monitor.catch_up();
+    let picks = monitor.catalogue().available().map(|counter| Pick::plain(&counter.id)).collect();
+    monitor.set_wish(Wish { picks, rate: None });
+    monitor.catch_up();
 }
 
 impl Device {
     /// A sleeping GPU is left asleep, and has no readings.
-    pub fn read(machine: &Context, gpu: Gpu) -> std::io::Result<Self> {
-        let context = Context { gpu: Some(gpu.clone()), ..machine.clone() };
-        let monitor = Monitor::start(sources::sensors(&context), None, Wish::default(), Duration::from_secs(60))?;
-        monitor.catch_up();
-        let counters = Report::new(&monitor.store(), None).counters;
-        let asleep = gpu.is_asleep();
-        let process = |(pid, vram_bytes)| {
-            let name = std::fs::read_to_string(context.root.join(format!("proc/{pid}/comm"))).ok();
-            Process { pid, name: name.map(|name| printable(name.trim_end())), vram_bytes }
+    pub fn read_all(machine: &Context, gpus: Vec<Gpu>) -> std::io::Result<Vec<Self>> {
+        let start = |gpu: &Gpu| {
+            let sources = sources::sensors(&Context { gpu: Some(gpu.clone()), ..machine.clone() });
+            Monitor::start(sources, None, Wish::default(), Duration::from_secs(60)).inspect(pick_everything)
         };
-        let processes = (gpu.has_nvidia_driver() && !asleep).then(|| nvml::processes(&gpu)).flatten();
-        Ok(Self {
-            readings: counters.iter().filter_map(|counter| Some((counter.id.clone(), counter.value?))).collect(),
-            processes: processes.map(|processes| processes.into_iter().map(process).collect()),
-            problems: monitor.health().into_iter().filter_map(|health| health.problem).collect(),
+        let monitors: Vec<_> = gpus.iter().map(start).collect::<Result<_, _>>()?;
+        std::thread::sleep(WINDOW);
+        Ok(gpus.into_iter().zip(&monitors).map(|(gpu, monitor)| Self::read(gpu, monitor)).collect())
+    }
+
+    fn read(gpu: Gpu, monitor: &Monitor) -> Self {
+        monitor.catch_up();
+        let mut counters = Report::new(&monitor.store(), None).counters;
+        counters.retain(|counter| counter.value.is_some() && counter.listing != Listing::Internal);
+        let mut problems: Vec<_> = monitor.health().into_iter().filter_map(|health| health.problem).collect();
+        problems.dedup();
+        let census = monitor.processes();
+        let mut processes = census.as_ref().map(|census| census.list.clone());
+        let weight = |process: &Process| (process.busy.unwrap_or(0.0) as u64, process.vram_bytes);
+        processes.iter_mut().for_each(|list| list.sort_by_key(|process| std::cmp::Reverse(weight(process))));
+        Self {
+            asleep: gpu.is_asleep(),
             gpu,
-            asleep,
+            readings: counters.iter().filter_map(|counter| Some((counter.id.clone(), counter.value?))).collect(),
+            processes,
+            processes_are_partial: census.is_some_and(|census| census.is_partial),
+            problems,
             counters,
-        })
+        }
     }
 }

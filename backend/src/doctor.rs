@@ -12,6 +12,9 @@ use crate::presets::{self, Presets};
 use crate::settings::Settings;
 use crate::sources::{self, Context, Fix, Problem};
 
+pub mod bundle;
+pub mod self_test;
+
 #[derive(Debug, Serialize)]
 pub struct Check {
     pub name: String,
@@ -65,11 +68,10 @@ pub fn examine(context: &Context, probe: Probe) -> std::io::Result<Vec<Check>> {
 /// Why there are no GPU counters, on a machine where no source applies to the GPU.
 pub fn gpu_problem(context: &Context) -> Option<Problem> {
     let found = match &context.gpu {
-        Some(gpu) if gpu.has_counters() => return None,
-        Some(gpu) => format!(
-            "Frameglass has no counters for {} (driver \"{}\"), only for i915, xe and NVIDIA's own driver",
-            gpu.name, gpu.driver
-        ),
+        Some(gpu) if gpu.can_render() => return None,
+        Some(gpu) => {
+            format!("{} has no driver that games can render with (its driver is \"{}\")", gpu.name, gpu.driver)
+        }
         None => "No GPU was found in /sys or through NVIDIA's driver".to_owned(),
     };
     Some(Problem::new(Reason::Unsupported, format!("{found}; frames, CPU and memory still work")))

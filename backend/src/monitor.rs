@@ -18,6 +18,7 @@ use crate::event::Setup;
 use crate::files::FileError;
 use crate::gpu::Gpu;
 use crate::session::Destination;
+use crate::sources::processes::Processes;
 use crate::sources::{Problem, Source};
 use crate::store::Store;
 use crate::time::{SECOND, now_ns};
@@ -81,6 +82,11 @@ pub struct Health {
     pub cpu_seconds: f64,
     #[serde(skip)]
     busy_since_ns: Option<i64>,
+    #[serde(skip)]
+    processes: Option<Arc<Processes>>,
+    /// It belongs to a GPU that is no longer read.
+    #[serde(skip)]
+    is_retired: bool,
 }
 
 struct Shared {
@@ -93,10 +99,19 @@ struct Shared {
     recording: Mutex<RecordingState>,
 }
 
+impl Shared {
+    fn offer(&self, source: usize, offer: Option<Arc<Offer>>) {
+        let mut offers = self.offers.lock();
+        offers[source] = offer;
+        *self.catalogue.lock() = Arc::new(Catalogue::new(offers.iter().flatten().cloned().collect()));
+    }
+}
+
 /// Sampling stops when this is dropped.
 pub struct Monitor {
     shared: Arc<Shared>,
-    samplers: Vec<Sender<Command>>,
+    /// With the place of each among the offers and in the list of health.
+    samplers: Mutex<Vec<(usize, Sender<Command>)>>,
     collector: Sender<Message>,
 }
 
@@ -115,27 +130,43 @@ impl Monitor {
                 gpu,
                 ..Setup::default()
             })),
-            offers: Mutex::new(vec![None; sources.len()]),
+            offers: Mutex::default(),
             catalogue: Mutex::new(Arc::new(Catalogue::new(Vec::new()))),
-            health: Mutex::new(
-                sources.iter().map(|source| Health { source: source.name(), ..Health::default() }).collect(),
-            ),
+            health: Mutex::default(),
             collector_cpu_seconds: Mutex::default(),
             recording: Mutex::default(),
         });
-        let thread = |name: &str| std::thread::Builder::new().name(name.to_owned());
         let (collector, messages) = bounded(QUEUED_POLLS);
         let collecting = Collector::new(shared.clone(), history);
         thread("collector").spawn(move || collecting.run(&messages))?;
+        let monitor = Self { shared, samplers: Mutex::default(), collector };
+        monitor.add(sources).map(|()| monitor)
+    }
 
-        let mut samplers = Vec::new();
-        for (index, source) in sources.into_iter().enumerate() {
+    fn add(&self, sources: Vec<Box<dyn Source>>) -> std::io::Result<()> {
+        let mut samplers = self.samplers.lock();
+        for source in sources {
+            let index = self.shared.offers.lock().len();
+            self.shared.offers.lock().push(None);
+            self.shared.health.lock().push(Health { source: source.name(), ..Health::default() });
             let (sender, commands) = bounded(QUEUED_COMMANDS);
-            let (shared, collector) = (shared.clone(), collector.clone());
+            let (shared, collector) = (self.shared.clone(), self.collector.clone());
             thread(source.name()).spawn(move || Sampler::new(index, source, shared, collector).run(&commands))?;
-            samplers.push(sender);
+            samplers.push((index, sender));
         }
-        Ok(Self { shared, samplers, collector })
+        Ok(())
+    }
+
+    /// Stops every source but the ones named in `kept`, and starts those of another GPU.
+    pub(crate) fn switch_gpu(&self, gpu: Gpu, kept: &[&str], sources: Vec<Box<dyn Source>>) -> std::io::Result<()> {
+        self.samplers.lock().retain(|(index, _)| {
+            let health = &mut self.shared.health.lock()[*index];
+            health.is_retired = !kept.contains(&health.source);
+            !health.is_retired
+        });
+        self.shared.store.write().setup.gpu = Some(gpu);
+        let _ = self.collector.send(Message::SetupChanged);
+        self.add(sources)
     }
 
     /// Hold this only briefly: the collector waits for it.
@@ -149,7 +180,7 @@ impl Monitor {
     }
 
     pub fn health(&self) -> Vec<Health> {
-        let mut all = self.shared.health.lock().clone();
+        let mut all: Vec<_> = self.shared.health.lock().iter().filter(|health| !health.is_retired).cloned().collect();
         let is_stuck = |health: &&mut Health| {
             health.busy_since_ns.is_some_and(|since_ns| now_ns() - since_ns > PATIENCE.as_secs() as i64 * SECOND)
         };
@@ -157,6 +188,11 @@ impl Monitor {
             health.problem = Some(Problem::failed("It is not responding"));
         }
         all
+    }
+
+    /// Who uses the GPU now. `None` while that cannot be read.
+    pub fn processes(&self) -> Option<Arc<Processes>> {
+        self.health().into_iter().find_map(|health| health.processes)
     }
 
     /// CPU time of the samplers and the collector.
@@ -172,7 +208,7 @@ impl Monitor {
     /// Also makes the sources that have failed try again at once.
     pub fn set_wish(&self, wish: Wish) {
         *self.shared.wish.lock() = wish;
-        for sampler in &self.samplers {
+        for (_, sampler) in self.samplers.lock().iter() {
             // A full queue holds such a command already.
             let _ = sampler.try_send(Command::Reconsider);
         }
@@ -182,7 +218,7 @@ impl Monitor {
     /// that does not respond is given up on.
     pub fn catch_up(&self) {
         let (done, all_done) = bounded::<()>(0);
-        self.samplers.iter().for_each(|sampler| drop(sampler.try_send(Command::CatchUp(done.clone()))));
+        self.samplers.lock().iter().for_each(|(_, sampler)| drop(sampler.try_send(Command::CatchUp(done.clone()))));
         drop(done);
         let _ = all_done.recv_deadline(Instant::now() + PATIENCE);
         self.ask(Message::CatchUp);
@@ -204,6 +240,10 @@ impl Monitor {
         let _ = self.collector.send(message(reply));
         answer.recv().expect("the collector runs for as long as its monitor")
     }
+}
+
+fn thread(name: &str) -> std::thread::Builder {
+    std::thread::Builder::new().name(name.to_owned())
 }
 
 /// `Receiver::recv_deadline` spins and yields before it sleeps, which would cost the game more than most polls do.

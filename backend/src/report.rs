@@ -50,6 +50,9 @@ pub struct CounterReport {
     pub estimated: bool,
     #[serde(skip)]
     pub is_role: bool,
+    /// A role stands for it.
+    #[serde(skip)]
+    pub plays_role: bool,
     #[serde(skip)]
     pub listing: Listing,
 }
@@ -87,6 +90,7 @@ impl Report {
                 slower_than_frames: table.is_some_and(|table| focus.is_slower_than_frames(table)),
                 estimated: focus.is_estimate(&series),
                 is_role: matches!(counter.kind, Kind::Role { .. }),
+                plays_role: counter.role.is_some(),
                 listing: counter.listing,
             });
             all_series.push(series);

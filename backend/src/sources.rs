@@ -13,28 +13,35 @@ use crate::counter::{Catalogue, Counter, Offer};
 use crate::event::Reason;
 use crate::files::Folders;
 use crate::gpu::Gpu;
-use crate::monitor::Sink;
+use crate::monitor::{Monitor, Sink};
 use crate::setup::Part;
 
+pub mod amd;
 mod chips;
 pub mod frames;
 pub mod game;
+pub(crate) mod gauge;
 pub mod intel_oa;
 pub mod nvidia_pm;
 pub mod nvml;
+mod pace;
+mod panel;
 pub mod perf_monitor;
 mod proc_file;
+pub mod processes;
+mod sensors;
 pub mod system;
 #[cfg(test)]
-mod testing;
+pub(crate) mod testing;
+mod watch;
 
 /// Makes a source, unless it does not apply to the chosen GPU.
 type Constructor = fn(&Context) -> Option<Box<dyn Source>>;
 
 /// The sources that read a GPU's sensors, which start quickly and need no permission.
-const SENSORS: &[Constructor] = &[nvml::source];
+const SENSORS: &[Constructor] = &[nvml::source, sensors::source, processes::source];
 const ALL: &[&[Constructor]] = &[
-    &[frames::source, frames::statistics::source, nvidia_pm::source, intel_oa::source],
+    &[frames::source, frames::statistics::source, nvidia_pm::source, intel_oa::source, amd::blocks::source],
     perf_monitor::SOURCES,
     SENSORS,
     &[system::source, game::source],
@@ -43,12 +50,25 @@ const ALL: &[&[Constructor]] = &[
 /// What sources need that is not ours to ship.
 pub const PARTS: &[&Part] = &[&nvidia_pm::install::PART, &intel_oa::install::PART];
 
+fn made_by(constructors: &[Constructor], context: &Context) -> Vec<Box<dyn Source>> {
+    let context = Context { watch: Arc::default(), ..context.clone() };
+    constructors.iter().filter_map(|make| make(&context)).collect()
+}
+
 pub fn all(context: &Context) -> Vec<Box<dyn Source>> {
-    ALL.concat().iter().filter_map(|make| make(context)).collect()
+    made_by(&ALL.concat(), context)
 }
 
 pub fn sensors(context: &Context) -> Vec<Box<dyn Source>> {
-    SENSORS.iter().filter_map(|make| make(context)).collect()
+    made_by(SENSORS, context)
+}
+
+/// Makes a running monitor read another GPU. Frames, history and a recording go on.
+pub fn switch_gpu(monitor: &Monitor, context: &mut Context, gpu: Gpu) -> std::io::Result<()> {
+    let kept: Vec<_> = all(&Context { gpu: None, ..context.clone() }).iter().map(|source| source.name()).collect();
+    context.gpu = Some(gpu.clone());
+    let new = all(context).into_iter().filter(|source| !kept.contains(&source.name())).collect();
+    monitor.switch_gpu(gpu, &kept, new)
 }
 
 /// The counters of this machine, and why some sources have none.
@@ -71,6 +91,9 @@ pub struct Context {
     pub root: PathBuf,
     pub folders: Folders,
     pub gpu: Option<Gpu>,
+    /// The user chose the GPU, so the game's does not take its place.
+    pub is_gpu_chosen: bool,
+    pub watch: Arc<watch::Watch>,
     /// The name under which games find this monitor.
     pub channel: String,
     /// The process ids of the games that are connected now.
@@ -79,7 +102,8 @@ pub struct Context {
 
 impl Context {
     pub fn new(root: PathBuf, folders: Folders, gpu: Option<Gpu>) -> Self {
-        Self { root, folders, gpu, channel: frameglass_wire::link::channel_from_environment(), games: Arc::default() }
+        let channel = frameglass_wire::link::channel_from_environment();
+        Self { root, folders, gpu, is_gpu_chosen: false, watch: Arc::default(), channel, games: Arc::default() }
     }
 
     /// Takes a channel of its own, so that only the games that it claims find this monitor, and they find no other.
@@ -93,16 +117,6 @@ impl Context {
 
     fn nvidia_gpu(&self) -> Option<Gpu> {
         self.gpu.clone().filter(Gpu::has_nvidia_driver)
-    }
-
-    /// Call before touching a GPU's driver, which would wake it.
-    fn require_awake(&self) -> Result<(), Problem> {
-        match &self.gpu {
-            Some(gpu) if gpu.is_asleep() => {
-                Err(Problem::new(Reason::Asleep, "The GPU is asleep, and is read once a game wakes it"))
-            }
-            _ => Ok(()),
-        }
     }
 }
 
@@ -126,6 +140,11 @@ pub trait Source: Send {
         None
     }
 
+    /// Whether it is opened even when none of its counters is wanted, because it gives more than counters.
+    fn runs_unpicked(&self) -> bool {
+        false
+    }
+
     /// The previous reader has been dropped. Tables that this opens are closed for it when it ends or fails.
     fn open(&mut self, request: &Request, now_ns: i64, sink: &mut Sink) -> Result<Box<dyn Reader>, Problem>;
 }
@@ -134,7 +153,8 @@ pub trait Reader {
     /// Pushes what was sampled since the last call. After an error the source is opened again.
     fn poll(&mut self, now_ns: i64, sink: &mut Sink) -> Result<(), Problem>;
 
-    /// Hardware that buffers its samples can be polled less often than it takes them.
+    /// Hardware that buffers its samples can be polled less often than it takes them. A reader that keeps its own
+    /// time, and sleeps in `poll`, gives zero.
     fn poll_period(&self, sample_period: Duration) -> Duration {
         sample_period
     }

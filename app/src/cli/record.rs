@@ -9,7 +9,8 @@ use anyhow::{Result, bail};
 use crossbeam_channel::{Receiver, bounded};
 use frameglass_backend::counter::plan::Fit;
 use frameglass_backend::counter::{Catalogue, Pick};
-use frameglass_backend::event::{Gap, Subject};
+use frameglass_backend::event::{Gap, Reason, Subject};
+use frameglass_backend::gpu::Follower;
 use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish};
 use frameglass_backend::presets::{self, Presets};
 use frameglass_backend::session::{self, Destination, Recording};
@@ -69,14 +70,14 @@ impl Record {
         let signals = catch_signals()?;
         let started = self.start(common);
         if self.game.is_empty() {
-            let (monitor, context) = started?;
-            self.wait(&monitor, &context, &signals, None);
+            let (monitor, context, follower) = started?;
+            self.wait(&monitor, context, follower, &signals, None);
             return finish(common, &monitor).map(|()| ExitCode::SUCCESS);
         }
 
         let mut command = self.loading.command(&self.game);
         match &started {
-            Ok((_, context)) => context.claim(&mut command),
+            Ok((_, context, _)) => context.claim(&mut command),
             Err(error) => tell(format_args!("error: {error:#}\nThe game starts without being recorded")),
         }
         let mut child = match command.spawn() {
@@ -84,7 +85,7 @@ impl Record {
             Err(error) => {
                 // The file that was made a moment ago holds nothing, and would be in the way of the next try.
                 if let Some(Ok(path)) =
-                    started.ok().and_then(|(monitor, _)| monitor.stop_recording()).filter(|_| !self.force)
+                    started.ok().and_then(|(monitor, ..)| monitor.stop_recording()).filter(|_| !self.force)
                 {
                     std::fs::remove_file(path)?;
                 }
@@ -92,16 +93,16 @@ impl Record {
             }
         };
         let (mut is_saved, mut signal) = (false, None);
-        if let Ok((monitor, context)) = started {
-            signal = self.wait(&monitor, &context, &signals, Some(&mut child));
+        if let Ok((monitor, context, follower)) = started {
+            signal = self.wait(&monitor, context, follower, &signals, Some(&mut child));
             is_saved = finish(common, &monitor).inspect_err(|error| tell(format_args!("error: {error:#}"))).is_ok();
         }
         let status = wait_for_game(&mut child, signal, &signals)?;
         Ok(if status.success() && !is_saved { ExitCode::FAILURE } else { game::exit_code(status) })
     }
 
-    fn start(&self, common: &Common) -> Result<(Monitor, Context)> {
-        let (mut context, _) = common.machine()?;
+    fn start(&self, common: &Common) -> Result<(Monitor, Context, Follower)> {
+        let (mut context, gpus) = common.machine()?;
         if !self.game.is_empty() {
             context.make_private();
         }
@@ -116,10 +117,20 @@ impl Record {
 
         let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
         monitor.catch_up();
-        for health in monitor.health() {
-            health.problem.inspect(|problem| warn(format_args!("{}: {}", health.source, explain(problem))));
+        let mut problems: Vec<_> =
+            monitor.health().into_iter().filter_map(|health| Some((health.source, health.problem?))).collect();
+        let asleep = problems.extract_if(.., |(_, problem)| problem.reason == Reason::Asleep).last();
+        problems.iter().for_each(|(source, problem)| warn(format_args!("{source}: {}", explain(problem))));
+        match asleep {
+            // It cannot list its counters yet. What was asked for is read once it wakes.
+            Some((_, problem)) => {
+                warn(problem);
+                let catalogue = monitor.catalogue();
+                let unknown = named.iter().filter_map(|pick| catalogue.require(&pick.id).err());
+                unknown.for_each(|unknown| warn(format_args!("unless the GPU has it, {unknown}")));
+            }
+            None => check_picks(&monitor.catalogue(), &wish.picks, &named)?,
         }
-        check_picks(&monitor.catalogue(), &wish.picks, &named)?;
 
         let game_name = self.game.first().and_then(|game| Path::new(game).file_name()?.to_str());
         let destination = match self.output.clone() {
@@ -128,14 +139,16 @@ impl Record {
             None => session::new_name(&context.folders, game_name),
         };
         tell(format_args!("Recording to {}", monitor.start_recording(destination)?.display()));
-        Ok((monitor, context))
+        let follower = Follower::new(&context, gpus);
+        Ok((monitor, context, follower))
     }
 
     /// Returns the signal, if one ended the wait.
     fn wait(
         &self,
         monitor: &Monitor,
-        context: &Context,
+        mut context: Context,
+        mut follower: Follower,
         signals: &Receiver<i32>,
         mut child: Option<&mut Child>,
     ) -> Option<i32> {
@@ -144,6 +157,10 @@ impl Record {
             let left = self.duration.map_or(CHECK_PERIOD, |duration| duration.saturating_sub(start.elapsed()));
             if let Ok(signal) = signals.recv_timeout(left.min(CHECK_PERIOD)) {
                 return Some(signal);
+            }
+            if let Some(gpu) = follower.better_gpu(&context) {
+                tell(format_args!("Recording {} from here on; --gpu keeps to one GPU", gpu.name));
+                sources::switch_gpu(monitor, &mut context, gpu).unwrap_or_else(warn);
             }
             // A launcher may exit and leave the game that it started running.
             let has_ended = child.as_mut().is_some_and(|child| !matches!(child.try_wait(), Ok(None)))

@@ -4,14 +4,21 @@ use std::fs;
 use std::path::Path;
 
 const AMD: u16 = 0x1002;
+pub const AMD_NAMES: &str = "usr/share/libdrm/amdgpu.ids";
+/// Every list calls these "AMD Custom GPU".
+const STEAM_DECKS: [(u16, &str); 2] =
+    [(0x163f, "Steam Deck (AMD Custom GPU 0405)"), (0x1435, "Steam Deck OLED (AMD Custom GPU 0932)")];
 const SYSTEM_LISTS: [&str; 2] = ["usr/share/hwdata/pci.ids", "usr/share/misc/pci.ids"];
 
 /// The system's lists come first, since they know cards that are newer than this program.
 pub fn of_pci_device(root: &Path, vendor: u16, device: u16, revision: Option<u8>) -> String {
     let read = |name: &str| fs::read_to_string(root.join(name)).ok();
-    let by_revision = || in_amdgpu_ids(&read("usr/share/libdrm/amdgpu.ids")?, device, revision?);
+    let by_revision = || in_amdgpu_ids(&read(AMD_NAMES)?, device, revision?);
     let by_device = || SYSTEM_LISTS.iter().find_map(|name| in_pci_ids(&read(name)?, vendor, device));
-    (vendor == AMD).then(by_revision).flatten().or_else(by_device).unwrap_or_else(|| built_in(vendor, device))
+    let own = STEAM_DECKS.iter().find(|(id, _)| vendor == AMD && *id == device).map(|(_, name)| (*name).to_owned());
+    own.or_else(|| (vendor == AMD).then(by_revision).flatten())
+        .or_else(by_device)
+        .unwrap_or_else(|| built_in(vendor, device))
 }
 
 pub fn built_in(vendor: u16, device: u16) -> String {

@@ -13,6 +13,8 @@ use crate::sources::{Problem, Reader, Request, Source};
 use crate::time::now_ns;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
+/// A sleeping GPU is looked at this often for as long as it sleeps, so that a game's first frames are not missed.
+const ASLEEP_RETRY: Duration = Duration::from_millis(500);
 const SLOWEST_RETRY: Duration = Duration::from_secs(16);
 
 pub enum Command {
@@ -77,9 +79,13 @@ impl Sampler {
                 Ok(Command::CatchUp(_done)) => self.step(Self::poll),
                 Err(RecvTimeoutError::Timeout) if self.reader.is_some() => self.step(Self::poll_on_time),
                 Err(RecvTimeoutError::Timeout) => self.step(Self::reconsider),
-                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Disconnected) => break,
             }
         }
+        // The monitor may go on with another GPU's sources.
+        self.close();
+        self.deliver();
+        self.shared.offer(self.index, None);
     }
 
     fn step(&mut self, work: fn(&mut Self) -> Result<(), Problem>) {
@@ -95,7 +101,7 @@ impl Sampler {
         health.achieved_hz = self.sink.achieved_hz().filter(|_| is_timed);
         (health.lost, health.late_polls, health.cpu_seconds) =
             (self.sink.lost(), self.late_polls, thread_cpu_seconds());
-        health.busy_since_ns = None;
+        (health.processes, health.busy_since_ns) = (self.sink.processes.clone(), None);
     }
 
     fn deliver(&mut self) {
@@ -127,7 +133,7 @@ impl Sampler {
         if self.is_started {
             return Ok(());
         }
-        if !self.task.request.counters.is_empty() {
+        if !self.task.request.counters.is_empty() || self.source.runs_unpicked() {
             let reader = self.source.open(&self.task.request, now_ns(), &mut self.sink)?;
             self.deadline = Instant::now() + reader.poll_period(self.task.request.period);
             self.reader = Some(reader);
@@ -149,9 +155,7 @@ impl Sampler {
             unlisted => {
                 let offer = Arc::new(self.source.offer()?);
                 self.sink = Sink::new(&offer.counters);
-                let mut offers = self.shared.offers.lock();
-                offers[self.index] = Some(offer.clone());
-                *self.shared.catalogue.lock() = Arc::new(Catalogue::new(offers.iter().flatten().cloned().collect()));
+                self.shared.offer(self.index, Some(offer.clone()));
                 let always = offer.always.iter().map(|id| Pick::plain(id)).collect();
                 unlisted.insert((Catalogue::new(vec![offer]), always))
             }
@@ -190,6 +194,9 @@ impl Sampler {
         self.poll()?;
         self.retry_after = FIRST_RETRY;
         let period = self.reader.as_ref().map_or(SLOWEST_RETRY, |reader| reader.poll_period(self.task.request.period));
+        if period.is_zero() {
+            return Ok(());
+        }
         let missed = self.deadline.elapsed().div_duration_f64(period) as u32;
         self.late_polls += u64::from(missed);
         self.deadline += period * (missed + 1);
@@ -210,8 +217,12 @@ impl Sampler {
         if let Some(table) = self.outage {
             self.sink.set_missing(table, None, since_ns, Some(&problem));
         }
+        if problem.reason == Reason::Asleep {
+            self.deadline = Instant::now() + ASLEEP_RETRY;
+        } else {
+            self.deadline = Instant::now() + self.retry_after;
+            self.retry_after = SLOWEST_RETRY.min(self.retry_after * 2);
+        }
         self.problem = Some(problem);
-        self.deadline = Instant::now() + self.retry_after;
-        self.retry_after = SLOWEST_RETRY.min(self.retry_after * 2);
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::counter::{Counter, Kind};
 use crate::event::{Event, Gap, Reason, Rows, Subject, TableId, TableSpec};
 use crate::sources::Problem;
+use crate::sources::processes::Processes;
 use crate::time::Span;
 
 struct OpenTable {
@@ -25,6 +26,8 @@ pub struct Sink {
     lost: u64,
     /// Something that the user should know, although sampling goes on.
     pub notice: Option<Problem>,
+    /// Who uses the GPU now, from the one source that knows.
+    pub processes: Option<Arc<Processes>>,
 }
 
 impl Sink {
@@ -118,7 +121,7 @@ impl Sink {
         while let Some(table) = self.tables.first() {
             self.close_table(table.spec.id, now_ns);
         }
-        self.notice = None;
+        (self.notice, self.processes) = (None, None);
     }
 
     /// Everything since the last call.

@@ -2,27 +2,61 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
+
+use rustix::fs::{FsWord, PROC_SUPER_MAGIC, fstatfs};
+
+const MOST_BYTES: usize = 16 << 20;
+/// procfs and sysfs.
+const KERNEL_FILE_SYSTEMS: [FsWord; 2] = [PROC_SUPER_MAGIC, 0x6265_6572];
 
 pub struct ProcFile {
     file: File,
     buffer: Vec<u8>,
+    length: usize,
+    /// It is an ordinary file under `--root`.
+    is_copy: bool,
 }
 
 impl ProcFile {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: File::open(path)?, buffer: vec![0; 128] })
+        Self::with_room(path, 128)
+    }
+
+    /// A file that is shorter than `bytes` is read only once each time.
+    pub fn with_room(path: &Path, bytes: usize) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let is_copy = !KERNEL_FILE_SYSTEMS.contains(&fstatfs(&file)?.f_type);
+        Ok(Self { file, buffer: vec![0; bytes], length: 0, is_copy })
+    }
+
+    pub fn fill(&mut self) -> io::Result<()> {
+        loop {
+            // One call gives one consistent snapshot, so a full buffer means starting over with a larger one.
+            self.length = self.file.read_at(&mut self.buffer, 0)?;
+            if self.length < self.buffer.len() {
+                return Ok(());
+            }
+            if self.length >= MOST_BYTES {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+            self.buffer.resize(self.length * 2, 0);
+        }
+    }
+
+    /// What the last `fill` read.
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.length]
     }
 
     pub fn read(&mut self) -> io::Result<std::borrow::Cow<'_, str>> {
-        loop {
-            // One call gives one consistent snapshot, so a full buffer means starting over with a larger one.
-            match self.file.read_at(&mut self.buffer, 0)? {
-                length if length < self.buffer.len() => return Ok(String::from_utf8_lossy(&self.buffer[..length])),
-                length => self.buffer.resize(length * 2, 0),
-            }
-        }
+        self.fill().map(|()| String::from_utf8_lossy(self.bytes()))
+    }
+
+    /// The kernel's own files fail to read once they are gone, but a copy would go on giving its old contents.
+    pub fn is_deleted(&self) -> bool {
+        self.is_copy && self.file.metadata().is_ok_and(|file| file.nlink() == 0)
     }
 }
 

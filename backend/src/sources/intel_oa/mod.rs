@@ -129,6 +129,13 @@ impl Source for Counters {
 
     fn open(&mut self, request: &Request, _: i64, sink: &mut Sink) -> Result<Box<dyn Reader>, Problem> {
         let Offered { device, sets, .. } = self.offered.as_ref().expect("a source is opened only after its offer");
-        Ok(Box::new(stream::Stream::open(self.node()?, device, sets, request, &self.gpu.address, sink)?))
+        Ok(self.context.while_in_use(stream::Stream::open(
+            self.node()?,
+            device,
+            sets,
+            request,
+            &self.gpu.address,
+            sink,
+        )?))
     }
 }

@@ -80,7 +80,7 @@ impl Source for Counters {
         let image_samples = (poll_period.div_duration_f64(request.period) * 1.1) as u32 + 16;
         let sampling = Sampling::start(chip, *device, &names, request.period, image_samples)?;
         let table = sink.open_table(Subject::GpuWork(self.address.clone()), &request.counters);
-        Ok(Box::new(CountersReader { sampling, table, poll_period, timeline: Timeline::new(now_ns) }))
+        Ok(self.context.while_in_use(CountersReader { sampling, table, poll_period, timeline: Timeline::new(now_ns) }))
     }
 }
 

@@ -2,25 +2,28 @@
 //!
 //! Only calls that take microseconds are made. PCIe throughput, for one, blocks for 20 ms.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use nvml_wrapper::bitmasks::device::ThrottleReasons;
 use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor, TemperatureThreshold};
-use nvml_wrapper::enums::device::UsedGpuMemory;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
-use super::{Context, Problem, Rates, Reader, Request, Source};
-use crate::counter::{Counter, Formula, Offer};
-use crate::event::{Reason, Subject, TableId};
+pub(super) use users::Users;
+
+use super::gauge::{Gauge, Missing};
+use super::panel::{Panel, Survey};
+use super::{Context, Problem, Source};
+use crate::counter::{Counter, Formula};
+use crate::event::Reason;
 use crate::gpu::Gpu;
-use crate::monitor::Sink;
-use crate::time::Span;
+
+mod users;
 
 pub const DRIVER: &str = "nvidia";
 
 pub fn source(context: &Context) -> Option<Box<dyn Source>> {
-    Some(Box::new(Sensors { address: context.nvidia_gpu()?.address, context: context.clone(), nvml: None }))
+    Some(Panel::boxed("NVIDIA sensors", context, context.nvidia_gpu()?, survey))
 }
 
 /// The GPUs that the driver knows. Without the driver there are none.
@@ -35,17 +38,6 @@ pub fn gpus() -> Vec<Gpu> {
     (0..nvml.device_count().unwrap_or(0)).filter_map(|index| gpu(index).ok()).collect()
 }
 
-/// Each process on a GPU, with its video memory in bytes. `None` if the driver does not say.
-pub fn processes(gpu: &Gpu) -> Option<Vec<(u32, Option<u64>)>> {
-    let nvml = Nvml::init().ok()?;
-    let device = nvml.device_by_pci_bus_id(gpu.address.as_str()).ok()?;
-    let mut processes = [device.running_graphics_processes().ok()?, device.running_compute_processes().ok()?].concat();
-    processes.sort_by_key(|process| process.pid);
-    processes.dedup_by_key(|process| process.pid);
-    let bytes = |memory| if let UsedGpuMemory::Used(bytes) = memory { Some(bytes) } else { None };
-    Some(processes.into_iter().map(|process| (process.pid, bytes(process.used_gpu_memory))).collect())
-}
-
 /// Every sensor, without the limits of any one card.
 pub fn counters() -> Vec<Counter> {
     Counter::built_in(include_str!("counters.ron"))
@@ -53,9 +45,12 @@ pub fn counters() -> Vec<Counter> {
 
 /// The value of a throttling counter, given the driver's mask of reasons for a lowered clock.
 pub fn throttled_percent(id: &str, mask: u64) -> f64 {
+    let power = ThrottleReasons::SW_POWER_CAP | ThrottleReasons::HW_POWER_BRAKE_SLOWDOWN;
+    let heat = ThrottleReasons::SW_THERMAL_SLOWDOWN | ThrottleReasons::HW_THERMAL_SLOWDOWN;
     let reasons = match id {
-        "nvml.power_limited" => ThrottleReasons::SW_POWER_CAP | ThrottleReasons::HW_POWER_BRAKE_SLOWDOWN,
-        _ => ThrottleReasons::SW_THERMAL_SLOWDOWN | ThrottleReasons::HW_THERMAL_SLOWDOWN,
+        "nvml.power_limited" => power,
+        "nvml.heat_limited" => heat,
+        _ => power | heat | ThrottleReasons::HW_SLOWDOWN,
     };
     if mask & reasons.bits() == 0 { 0.0 } else { 100.0 }
 }
@@ -71,7 +66,9 @@ fn read(device: &Device<'_>, id: &str) -> Result<f64, NvmlError> {
         "nvml.temp" => device.temperature(TemperatureSensor::Gpu)?.into(),
         "nvml.vram_used" => device.memory_info()?.used as f64,
         "nvml.fan" => device.fan_speed(0)?.into(),
-        "nvml.power_limited" | "nvml.heat_limited" => throttled_percent(id, device.current_throttle_reasons()?.bits()),
+        "nvml.power_limited" | "nvml.heat_limited" | "nvml.throttled" => {
+            throttled_percent(id, device.current_throttle_reasons()?.bits())
+        }
         _ => return Err(NvmlError::NotSupported),
     })
 }
@@ -91,7 +88,7 @@ fn problem(error: NvmlError) -> Problem {
         NvmlError::NotSupported
         | NvmlError::InvalidArg
         | NvmlError::FailedToLoadSymbol(_)
-        | NvmlError::FunctionNotFound => Problem::new(Reason::Unsupported, "This card or driver does not report it"),
+        | NvmlError::FunctionNotFound => Missing::NOT_PROVIDED.into(),
         NvmlError::NoPermission => Problem::new(
             Reason::NotPermitted,
             "NVIDIA's driver refuses this user; check the permissions of /dev/nvidia*",
@@ -106,77 +103,21 @@ fn problem(error: NvmlError) -> Problem {
     }
 }
 
-struct Sensors {
-    context: Context,
-    address: String,
-    nvml: Option<Arc<Nvml>>,
-}
-
-impl Sensors {
-    fn library(&mut self) -> Result<Arc<Nvml>, Problem> {
-        self.context.require_awake()?;
-        let nvml = self.nvml.take().map_or_else(|| Nvml::init().map(Arc::new).map_err(problem), Ok)?;
-        Ok(self.nvml.insert(nvml).clone())
-    }
-}
-
-impl Source for Sensors {
-    fn name(&self) -> &'static str {
-        "NVIDIA sensors"
-    }
-
-    fn rates(&self) -> Option<Rates> {
-        Some(Rates { usual_hz: 10.0, highest_hz: 50.0 })
-    }
-
-    fn offer(&mut self) -> Result<Offer, Problem> {
-        let nvml = self.library()?;
-        let device = nvml.device_by_pci_bus_id(self.address.as_str()).map_err(problem)?;
-        let mut counters = counters();
-        for counter in &mut counters {
-            let failure = read(&device, &counter.id).map_err(problem).err();
-            counter.unavailable =
-                failure.filter(|problem| problem.reason == Reason::Unsupported).map(|problem| problem.message);
-            counter.max = counter.max.take().or(fixed_limit(&device, &counter.id).map(Formula::Number));
-        }
-        Ok(Offer::cheap(counters))
-    }
-
-    fn open(&mut self, request: &Request, now_ns: i64, sink: &mut Sink) -> Result<Box<dyn Reader>, Problem> {
-        let nvml = self.library()?;
-        nvml.device_by_pci_bus_id(self.address.as_str()).map_err(problem)?;
-        Ok(Box::new(SensorsReader {
-            context: self.context.clone(),
-            address: self.address.clone(),
-            nvml,
-            ids: request.counters.iter().map(|counter| counter.id.clone()).collect(),
-            table: sink.open_table(Subject::Gpu(self.address.clone()), &request.counters),
-            last_ns: now_ns,
-        }))
-    }
-}
-
-struct SensorsReader {
-    context: Context,
-    address: String,
-    nvml: Arc<Nvml>,
-    ids: Vec<String>,
-    table: TableId,
-    last_ns: i64,
-}
-
-impl Reader for SensorsReader {
-    fn poll(&mut self, now_ns: i64, sink: &mut Sink) -> Result<(), Problem> {
-        self.context.require_awake()?;
-        let device = self.nvml.device_by_pci_bus_id(self.address.as_str()).map_err(problem)?;
-        let span = Span::new(std::mem::replace(&mut self.last_ns, now_ns), now_ns);
-        let value = |id: &String| {
-            let value = read(&device, id).map_err(problem);
-            sink.set_missing(self.table, Some(id), span.start_ns, value.as_ref().err());
-            value.unwrap_or(f64::NAN)
-        };
-        let values: Vec<_> = self.ids.iter().map(value).collect();
-        sink.push(self.table, span, values);
-        Ok(())
-    }
+/// The library is shut down with the last gauge, since an open one keeps the GPU awake.
+fn survey(_: &Context, gpu: &Gpu) -> Result<Survey, Problem> {
+    let nvml = Rc::new(Nvml::init().map_err(problem)?);
+    let device = nvml.device_by_pci_bus_id(gpu.address.as_str()).map_err(problem)?;
+    let gauge = |counter: Counter| {
+        let max = counter.max.clone().or(fixed_limit(&device, &counter.id).map(Formula::Number));
+        let (nvml, address, id) = (nvml.clone(), gpu.address.clone(), counter.id.clone());
+        Gauge::single(Counter { max, ..counter }, move |_| {
+            let value = nvml.device_by_pci_bus_id(address.as_str()).and_then(|device| read(&device, &id));
+            value.map_err(|error| match problem(error).reason {
+                Reason::Unsupported => Missing::NOT_PROVIDED,
+                reason => Missing(reason, "NVML failed to read it"),
+            })
+        })
+    };
+    let always = counters().into_iter().map(|counter| counter.id).collect();
+    Ok(Survey { gauges: counters().into_iter().map(gauge).collect(), always, notice: None })
 }

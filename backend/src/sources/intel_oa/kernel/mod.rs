@@ -1,6 +1,6 @@
 //! The render node of an Intel GPU, and what i915 and xe have in common.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -12,7 +12,7 @@ use super::device::{Device, Extras, Topology};
 use super::layout::Layout;
 use super::set::Registers;
 use crate::event::Reason;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, RenderNode};
 use crate::sources::{Fix, Problem};
 
 mod abi;
@@ -66,16 +66,6 @@ trait Driver {
     fn read<'a>(&self, stream: BorrowedFd<'_>, layout: Layout, buffer: &'a mut [u8]) -> io::Result<Runs<'a>>;
 }
 
-struct RenderNode(File);
-
-impl AsFd for RenderNode {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
-    }
-}
-
-impl drm::Device for RenderNode {}
-
 pub struct Node {
     node: RenderNode,
     driver: Box<dyn Driver>,
@@ -89,23 +79,15 @@ fn no_unit() -> Problem {
 
 impl Node {
     pub fn open(root: &Path, gpu: &Gpu) -> Result<Self, Problem> {
-        let (card, render) = gpu
-            .node_folder("card")
-            .zip(gpu.node_folder("renderD"))
-            .ok_or_else(|| Problem::failed("The GPU has no render node"))?;
-        let path = root.join("dev/dri").join(render.file_name().unwrap_or_default());
+        let card = gpu.node_folder("card").ok_or_else(|| Problem::failed("The GPU has no card node"))?;
         let failed = |error: io::Error| match error.kind() {
-            io::ErrorKind::PermissionDenied => {
-                Problem::new(Reason::NotPermitted, format!("You may not open {}", path.display()))
-                    .with_fix(Fix::by_hand("Run this, then log in again", "sudo usermod -aG render \"$USER\""))
-            }
             io::ErrorKind::Unsupported => no_unit(),
-            _ => Problem::failed(format!("Cannot use {}: {error}", path.display())),
+            _ => Problem::failed(format!("Cannot query the GPU: {error}")),
         };
-        let node = RenderNode(File::options().read(true).write(true).open(&path).map_err(failed)?);
-        let driver: Box<dyn Driver> = match drm::Device::get_driver(&node).map_err(failed)?.name().to_str() {
-            Some("i915") => Box::new(i915::I915::new(node.as_fd()).map_err(failed)?),
-            Some("xe") => Box::new(xe::Xe::new(node.as_fd()).map_err(failed)?),
+        let (node, driver) = RenderNode::open(root, gpu)?;
+        let driver: Box<dyn Driver> = match driver.as_str() {
+            "i915" => Box::new(i915::I915::new(node.as_fd()).map_err(failed)?),
+            "xe" => Box::new(xe::Xe::new(node.as_fd()).map_err(failed)?),
             _ => return Err(no_unit()),
         };
         Ok(Self { node, driver, card })
