@@ -35,7 +35,7 @@ pub struct Device {
 fn pick_everything(monitor: &Monitor) {
     monitor.catch_up();
     let picks = monitor.catalogue().available().map(|counter| Pick::plain(&counter.id)).collect();
-    monitor.set_wish(Wish { picks, rate: None });
+    monitor.set_wish(Wish { picks, ..Wish::default() });
     monitor.catch_up();
 }
 

@@ -18,6 +18,7 @@ use crate::setup::Part;
 
 pub mod amd;
 mod chips;
+mod display;
 pub mod frames;
 pub mod game;
 pub(crate) mod gauge;
@@ -44,7 +45,7 @@ const ALL: &[&[Constructor]] = &[
     &[frames::source, frames::statistics::source, nvidia_pm::source, intel_oa::source, amd::blocks::source],
     perf_monitor::SOURCES,
     SENSORS,
-    &[system::source, game::source],
+    &[system::source, game::source, display::source],
 ];
 
 /// What sources need that is not ours to ship.

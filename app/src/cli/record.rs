@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use crossbeam_channel::{Receiver, bounded};
 use frameglass_backend::counter::plan::Fit;
-use frameglass_backend::counter::{Catalogue, Pick};
+use frameglass_backend::counter::{Catalogue, Custom, Pick, custom};
 use frameglass_backend::event::{Gap, Reason, Subject};
 use frameglass_backend::gpu::Follower;
 use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish};
@@ -39,6 +39,9 @@ pub struct Record {
     /// A counter or role to record; may be repeated
     #[arg(long, value_name = "ID")]
     counter: Vec<String>,
+    /// A counter of your own to record, which gets the id my.NAME; may be repeated
+    #[arg(long, value_name = "NAME=FORMULA")]
+    formula: Vec<Custom>,
     /// Count counters that do not fit together in turns, as estimates (Intel)
     #[arg(long)]
     take_turns: bool,
@@ -111,9 +114,11 @@ impl Record {
             .map(|name| anyhow::Ok(Presets::new(&context.folders).for_gpu(context.gpu.as_ref()).find(name)?.load()?))
             .transpose()?
             .unwrap_or_default();
-        let named: Vec<_> =
-            self.counter.iter().map(|id| Pick { take_turns: self.take_turns, ..Pick::plain(id) }).collect();
-        let wish = Wish { picks: [&preset.tracks[..], &named].concat(), rate: self.rate.or(preset.rate_hz) };
+        let ids = self.counter.iter().cloned().chain(self.formula.iter().map(Custom::id));
+        let named: Vec<_> = ids.map(|id| Pick { take_turns: self.take_turns, ..Pick::plain(&id) }).collect();
+        let mut formulas = preset.formulas;
+        custom::merge(&mut formulas, self.formula.iter().cloned());
+        let wish = Wish { picks: [&preset.tracks[..], &named].concat(), formulas, rate: self.rate.or(preset.rate_hz) };
 
         let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
         monitor.catch_up();
@@ -121,15 +126,18 @@ impl Record {
             monitor.health().into_iter().filter_map(|health| Some((health.source, health.problem?))).collect();
         let asleep = problems.extract_if(.., |(_, problem)| problem.reason == Reason::Asleep).last();
         problems.iter().for_each(|(source, problem)| warn(format_args!("{source}: {}", explain(problem))));
+        let catalogue = monitor.catalogue().with_customs(&wish.formulas);
         match asleep {
             // It cannot list its counters yet. What was asked for is read once it wakes.
             Some((_, problem)) => {
                 warn(problem);
-                let catalogue = monitor.catalogue();
                 let unknown = named.iter().filter_map(|pick| catalogue.require(&pick.id).err());
                 unknown.for_each(|unknown| warn(format_args!("unless the GPU has it, {unknown}")));
             }
-            None => check_picks(&monitor.catalogue(), &wish.picks, &named)?,
+            None => {
+ super::formulas::check(&self.formula, &catalogue)?;
+ check_picks(&catalogue, &wish.picks, &named)?;
+}
         }
 
         let game_name = self.game.first().and_then(|game| Path::new(game).file_name()?.to_str());

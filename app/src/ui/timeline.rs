@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use eframe::egui::scroll_area::ScrollSource;
 use eframe::egui::{Align2, Rect, ScrollArea, Sense, Stroke, Ui, pos2, vec2};
+use frameglass_backend::analysis::Findings;
 use frameglass_backend::counter::{Catalogue, Pick};
 use frameglass_backend::store::Focus;
 use frameglass_backend::time::Span;
@@ -18,6 +19,7 @@ use strip::Strip;
 use track::{Edit, Track};
 
 mod axis;
+mod band;
 mod curve;
 mod gestures;
 mod no_game;
@@ -32,6 +34,7 @@ const RIGHT_MARGIN: f32 = 10.0;
 struct Scene<'a> {
     focus: Focus<'a>,
     catalogue: &'a Catalogue,
+    findings: &'a Findings,
     axis: Axis,
     /// What the figures in the headers are about.
     range: Span,
@@ -44,15 +47,15 @@ pub struct Timeline {
     strip: Strip,
     tracks: HashMap<Pick, Track>,
     drag_start_ns: Option<i64>,
-    track_count: usize,
+    /// As they were last drawn.
+    order: Vec<Pick>,
 }
 
 impl Timeline {
     pub fn ui(
         &mut self,
         ui: &mut Ui,
-        focus: Focus<'_>,
-        catalogue: &Catalogue,
+        (focus, catalogue, findings): (Focus<'_>, &Catalogue, &Findings),
         view: &mut View,
         picks: &mut Vec<Pick>,
         data: &Data,
@@ -70,7 +73,8 @@ impl Timeline {
             .filter(|_| ui.rect_contains_pointer(area))
             .map(|pointer| pointer.x);
         let cursor_ns = cursor_x.map(|x| axis.time_at(x));
-        let scene = Scene { focus, catalogue, axis, range: view.range(), cursor_ns, is_following: view.is_following };
+        let scene =
+            Scene { focus, catalogue, findings, axis, range: view.range(), cursor_ns, is_following: view.is_following };
 
         let ruler = axis.ruler_ui(ui);
         let (strip, command) = match focus.stream {
@@ -125,7 +129,9 @@ impl Timeline {
         let share =
             (ui.available_height() - rows_beside * theme::ROW_HEIGHT) / (shown_count - waiting_count).max(1) as f32;
         let height = share.floor().clamp(*theme::TRACK_HEIGHTS.start(), *theme::TRACK_HEIGHTS.end());
-        let has_new_track = picks.len() == std::mem::replace(&mut self.track_count, picks.len()) + 1;
+        let before = std::mem::replace(&mut self.order, picks.clone());
+        let arrived =
+            (0..picks.len()).find(|index| picks.len() >= before.len() && before.get(*index) != picks.get(*index));
 
         let mut edit = None;
         ScrollArea::vertical()
@@ -137,7 +143,7 @@ impl Timeline {
                     let Some(series) = series else { continue };
                     let height = if waits(pick, series) { theme::ROW_HEIGHT } else { height };
                     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), height));
-                    if has_new_track && index + 1 == picks.len() {
+                    if arrived == Some(index) {
                         ui.scroll_to_rect(rect, None);
                     }
                     if ui.is_rect_visible(rect) {

@@ -36,7 +36,7 @@ pub fn run(context: &Context) -> std::io::Result<Vec<Check>> {
     let catalogue = monitor.catalogue();
     let is_free = |id: &str| catalogue.with_offer(id).is_none_or(|(_, offer)| offer.hardware.is_none());
     let picks = catalogue.available().filter(|counter| is_free(&counter.id)).map(|counter| Pick::plain(&counter.id));
-    monitor.set_wish(Wish { picks: picks.collect(), rate: None });
+    monitor.set_wish(Wish { picks: picks.collect(), ..Wish::default() });
 
     let mut engines = BTreeMap::<String, f64>::new();
     for _ in 0..LOOKS {
