@@ -9,6 +9,7 @@ use crate::analysis::{Analyst, Findings, Stutter, Summary};
 use crate::counter::{Catalogue, Kind, Listing, Pick, Scale};
 use crate::event::{Gap, TableId};
 use crate::gpu::Gpu;
+use crate::pc_samples;
 use crate::store::{Focus, Store, Table};
 use crate::time::Span;
 
@@ -30,6 +31,8 @@ pub struct Report {
     pub streams: Vec<StreamReport>,
     pub counters: Vec<CounterReport>,
     pub gaps: Vec<GapReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pc_samples: Option<pc_samples::Summary>,
 }
 
 #[derive(Debug, Serialize)]
@@ -120,6 +123,7 @@ impl Report {
                 .collect(),
             counters,
             gaps: focus.gaps_in(&all_series).into_iter().map(|gap| GapReport::new(store, gap)).collect(),
+            pc_samples: store.pc_samples.as_ref().map(|samples| samples.summary(Span::ALL)),
         }
     }
 }

@@ -49,6 +49,7 @@ impl Follower {
             }
         }
         if context.is_gpu_chosen {
+            self.game = None;
             return None;
         }
         let game = context.games.lock().last().copied().filter(|_| self.gpus.len() > 1);
