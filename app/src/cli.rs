@@ -116,7 +116,8 @@ impl Common {
     fn machine(&self) -> Result<(Context, Vec<Gpu>)> {
         ensure!(self.root.is_dir(), "the root {} is not a folder", self.root.display());
         let gpus = gpu::discover(&self.root);
-        Ok((Context::new(self.root.clone(), folders()?, gpu::choose(&gpus, self.gpu.as_deref())?), gpus))
+        let context = Context::new(self.root.clone(), folders()?, gpu::choose(&gpus, self.gpu.as_deref())?);
+        Ok((Context { is_gpu_chosen: self.gpu.is_some(), ..context }, gpus))
     }
 
     fn recording(&self, path: &std::path::Path, purpose: Purpose) -> Result<(Recording, Option<TableId>)> {

@@ -6,6 +6,8 @@ use crate::sources::processes::Process;
 pub const MISSING: &str = "–";
 pub const PARTIAL_PROCESSES: &str =
     "Programs of other users, and privileged ones such as some compositors, cannot be seen";
+pub const HOST_TRAP: &str =
+    "Host-trap samples have no stall reasons, and may land up to two instructions after the cause";
 
 const DECIMAL_PREFIXES: [&str; 6] = ["", "k", "M", "G", "T", "P"];
 const BINARY_PREFIXES: [&str; 6] = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
@@ -89,6 +91,10 @@ pub fn optional(value: Option<f64>, unit: &str) -> String {
     quantity(value.unwrap_or(f64::NAN), unit)
 }
 
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn bytes(bytes: Option<u64>) -> String {
     optional(bytes.map(|bytes| bytes as f64), "bytes")
 }
@@ -113,7 +119,11 @@ pub fn clock(time_ns: i64, decimals: usize) -> String {
 }
 
 pub fn length(seconds: f64) -> String {
-    if seconds < 100.0 { quantity(seconds * 1000.0, "ms") } else { clock((seconds * 1e9) as i64, 0) }
+    match seconds {
+        100.0.. => clock((seconds * 1e9) as i64, 0),
+        0.0 | 0.0001.. => quantity(seconds * 1e3, "ms"),
+        _ => quantity(seconds * 1e9, "ns"),
+    }
 }
 
 #[cfg(test)]

@@ -69,6 +69,7 @@ fn why_not(path: &Path) -> FileError {
 pub fn is_recording(path: &Path) -> bool {
     crate::session::is_session(path)
         || intel_oa::recording::is_recording(path)
+        || crate::pc_samples::is_recording(path)
         || capframex::is_capture(path)
         || presentmon::find(path).is_some()
         || mangohud::find(path).is_some_and(|sheet| !mangohud::is_our_export(&sheet))

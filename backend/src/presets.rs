@@ -14,6 +14,7 @@ pub const DEFAULT: &str = "Overview";
 type BuiltIn = [(&'static str, &'static str)];
 
 const CPU: (&str, &str) = ("CPU", include_str!("../../presets/cpu.ron"));
+const SENSORS: (&str, &str) = ("Sensors", include_str!("../../presets/sensors.ron"));
 
 const USUAL: &BuiltIn = &[
     (DEFAULT, include_str!("../../presets/overview.ron")),
@@ -21,6 +22,7 @@ const USUAL: &BuiltIn = &[
     ("Memory", include_str!("../../presets/memory.ron")),
     ("Stages", include_str!("../../presets/stages.ron")),
     CPU,
+    SENSORS,
 ];
 
 /// Intel's GPUs count other things, so they have presets of their own.
@@ -31,6 +33,15 @@ const INTEL: &BuiltIn = &[
     ("Geometry", include_str!("../../presets/intel/geometry.ron")),
     ("Pixels", include_str!("../../presets/intel/pixels.ron")),
     CPU,
+    SENSORS,
+];
+
+const AMD: &BuiltIn = &[
+    (DEFAULT, include_str!("../../presets/amd/overview.ron")),
+    ("Blocks", include_str!("../../presets/amd/blocks.ron")),
+    ("Memory", include_str!("../../presets/amd/memory.ron")),
+    CPU,
+    SENSORS,
 ];
 
 const EXTENSION: &str = "ron";
@@ -117,7 +128,12 @@ impl Presets {
 
     /// With the built-in presets that suit a GPU.
     pub fn for_gpu(self, gpu: Option<&Gpu>) -> Self {
-        Self { built_in: if gpu.is_some_and(Gpu::has_intel_driver) { INTEL } else { USUAL }, ..self }
+        let built_in = match gpu {
+            Some(gpu) if gpu.has_intel_driver() => INTEL,
+            Some(gpu) if gpu.has_amd_driver() => AMD,
+            _ => USUAL,
+        };
+        Self { built_in, ..self }
     }
 
     pub fn list(&self) -> Vec<Entry> {

@@ -1,8 +1,10 @@
 //! Drives the real `frameglass` program, as a user with a home folder of their own.
 
 pub mod intel_gpu;
+pub mod machine;
 pub mod player;
 pub mod screen;
+pub mod seccomp;
 pub mod table;
 
 use std::io::Write;

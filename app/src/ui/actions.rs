@@ -123,14 +123,8 @@ impl App {
                 let page = self.page();
                 (page.tracks, page.formulas, page.rate, page.preset) = kept;
                 page.send_wish();
-                // Another maker's GPU has its own version of a built-in preset.
-                let built_in =
-                    page.preset.as_ref().filter(|(entry, saved)| entry.is_built_in() && saved.tracks == page.tracks);
-                if let Some(entry) =
-                    built_in.map(|(entry, _)| entry.name.clone()).and_then(|name| self.presets().named(&name))
-                {
-                    self.load_preset(entry);
-                }
+                let presets = self.presets();
+                self.page().suit_preset(&presets);
             }
             Err(error) => self.toasts.error(error),
         }

@@ -24,6 +24,7 @@ pub enum Dialog {
     Export(ExportDialog),
     Formula(FormulaDialog),
     Keys,
+    SelfTest(Vec<frameglass_backend::doctor::Check>),
 }
 
 impl Dialog {
@@ -34,6 +35,7 @@ impl Dialog {
             Self::Export(_) => "Export",
             Self::Formula(_) => "Your own counters",
             Self::Keys => "Keys",
+            Self::SelfTest(_) => "Self-test",
         }
     }
 }
@@ -52,6 +54,7 @@ impl App {
                 Dialog::Export(dialog) => dialog.ui(ui, self),
                 Dialog::Formula(dialog) => dialog.ui(ui, self.page()),
                 Dialog::Keys => keys_ui(ui),
+                Dialog::SelfTest(checks) => super::machine::self_test_ui(ui, checks),
             }
         });
         self.dialog = (!modal.should_close()).then_some(dialog);

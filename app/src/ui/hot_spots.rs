@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use eframe::egui::{Align, Color32, Layout, Panel, Ui, vec2};
-use frameglass_backend::pc_samples::{Hot, PcSamples, REASONS, Summary, in_words};
+use frameglass_backend::pc_samples::{Hot, PcSamples, Summary, in_words, place_of};
 use frameglass_backend::time::Span;
 
 use super::table::{self, Cell, Column, Order};
@@ -33,7 +33,7 @@ pub struct HotSpots {
 
 /// `None` stands for issuing.
 pub fn colour_of(reason: Option<&str>) -> Color32 {
-    let place = reason.map_or(Some(0), |reason| Some(1 + REASONS.iter().position(|(name, ..)| *name == reason)?));
+    let place = reason.map_or(Some(0), |reason| Some(1 + place_of(reason)?));
     place.and_then(|place| theme::STALLS.get(place).copied()).unwrap_or(theme::HOVERED)
 }
 
@@ -68,12 +68,9 @@ impl HotSpots {
             return;
         }
         let share = |count| format::quantity(summary.percent(count), "%");
-        match summary.issued {
-            Some(issued) => figure_ui(ui, Some(colour_of(None)), ("Issuing", "Running an instruction."), share(issued)),
-            None => drop(ui.label(theme::quiet(format::HOST_TRAP))),
-        }
-        for (reason, count) in summary.commonest_reasons() {
-            figure_ui(ui, Some(colour_of(Some(reason))), in_words(reason), share(count));
+        summary.issued.is_none().then(|| ui.label(theme::quiet(format::HOST_TRAP)));
+        for (reason, count) in summary.states() {
+            figure_ui(ui, Some(colour_of(reason)), in_words(reason), share(count));
         }
         ui.separator();
         let undecoded = Some(summary.undecoded).filter(|count| *count > 0);
@@ -118,11 +115,11 @@ impl HotSpots {
         let text = |text: &Option<Arc<str>>| Cell::Text(text.as_deref().unwrap_or(format::MISSING).to_owned());
         let percent = |percent: Option<f64>| Cell::Number(percent, format::optional(percent, "%"));
         let share = |hot: &Hot| percent(Some(summary.percent(hot.samples)));
-        let stalled = |hot: &Hot| percent(hot.stalled.map(|stalled| 100.0 * stalled as f64 / hot.samples as f64));
-        let reason = |hot: &Hot| Cell::Text(hot.reason.as_deref().map_or("", |reason| in_words(reason).0).to_owned());
+        let stalled = |hot: &Hot| percent(hot.stalled_percent());
+        let reason = |hot: &Hot| Cell::Text(hot.reason.as_deref().map_or("", |reason| in_words(Some(reason)).0).to_owned());
         let (kernel, instruction) = (|hot: &Hot| text(&hot.site.kernel), |hot: &Hot| text(&hot.site.instruction));
         let path = |hot: &Hot| text(&hot.site.line);
-        let line = |hot: &Hot| text(&hot.site.line.as_deref().and_then(|path| path.rsplit('/').next()).map(Arc::from));
+        let line = |hot: &Hot| text(&hot.without_folders().site.line);
         let column = |title, meaning, width, cell| Column::<Hot> { title, meaning, width, cell };
 
         let mut columns = vec![column("Samples", "Its share of the samples in the range", Some(64.0), &share)];

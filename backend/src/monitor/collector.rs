@@ -23,6 +23,8 @@ pub enum Message {
     Record(Destination, Sender<Result<PathBuf, FileError>>),
     Stop(Sender<Option<Result<PathBuf, FileError>>>),
     CatchUp(Sender<()>),
+    /// The store's setup names another GPU now.
+    SetupChanged,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,11 +44,12 @@ pub struct Collector {
     shared: Arc<Shared>,
     history: Duration,
     recording: Option<Result<Writer, FileError>>,
+    recorded_setup: Setup,
 }
 
 impl Collector {
     pub(super) fn new(shared: Arc<Shared>, history: Duration) -> Self {
-        Self { shared, history, recording: None }
+        Self { shared, history, recording: None, recorded_setup: Setup::default() }
     }
 
     pub fn run(mut self, messages: &Receiver<Message>) {
@@ -58,6 +61,11 @@ impl Collector {
                 Ok(Message::Record(destination, reply)) => drop(reply.send(self.record(&destination))),
                 Ok(Message::Stop(reply)) => drop(reply.send(self.stop())),
                 Ok(Message::CatchUp(reply)) => reply.send(()).unwrap_or_default(),
+                Ok(Message::SetupChanged) => {
+                    let setup =
+                        Setup { gpu: self.shared.store.read().setup.gpu.clone(), ..self.recorded_setup.clone() };
+                    self.write(|writer| writer.write_setup(&setup));
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return drop(self.stop()),
             }
@@ -93,7 +101,7 @@ impl Collector {
         tables.chain(open_gaps).try_for_each(|event| writer.write(&event))?;
         let path = writer.path().to_owned();
         *self.shared.recording.lock() = RecordingState::Recording { path: path.clone(), since_ns: now_ns(), bytes: 0 };
-        self.recording = Some(Ok(writer));
+        (self.recording, self.recorded_setup) = (Some(Ok(writer)), setup);
         Ok(path)
     }
 

@@ -116,12 +116,26 @@ pub fn of_report(report: &Report, focus: Focus<'_>, tracks: &[Pick]) -> String {
     let body = html! {
         @match report.streams.first() {
             Some(stream) => (frames(stream, &timeline)),
-            None => h1 { "No frames were recorded" },
+            None => @if let Some(samples) = &report.pc_samples { (pc_samples(samples)) } @else { h1 { "No frames were recorded" } },
         }
         @if !tracks.is_empty() { h2 { "Counters" } .tracks { @for track in tracks { (track) } } }
         @if !facts.is_empty() { h2 { "Set-up" } (table(None, facts.iter().cloned().map(|(name, value)| [name, value]))) }
     };
     page(&format!("{}, {}", title.as_deref().unwrap_or("Recording"), format::length(report.duration_s)), body)
+}
+
+fn pc_samples(summary: &crate::pc_samples::Summary) -> Markup {
+    let share = |count| quantity(summary.percent(count), "%");
+    let row = |hot: &crate::pc_samples::Hot| {
+        let [name, stalls, place] = hot.without_folders().in_words();
+        [share(hot.samples), name, stalls, place]
+    };
+    html! {
+        h1 { "Compute profiling by rocprofv3: " (format::count(summary.samples, "sample")) }
+        @if summary.issued.is_none() { p { (format::HOST_TRAP) } }
+        (table(None, summary.states().map(|(reason, count)| [share(count), crate::pc_samples::in_words(reason).0.to_owned()])))
+        @for (title, hottest) in summary.hot_lists() { h2 { (title) } (table(None, hottest.iter().map(row))) }
+    }
 }
 
 fn frames(stream: &StreamReport, timeline: &Timeline<'_>) -> Markup {

@@ -111,6 +111,11 @@ impl Writer {
         Ok(())
     }
 
+    /// Takes the place of the one that the file began with.
+    pub fn write_setup(&mut self, setup: &Setup) -> Result<(), FileError> {
+        self.output.note(&Note::Setup(setup.clone())).map_err(FileError::io("write", &self.path))
+    }
+
     pub fn flush(&mut self) -> Result<(), FileError> {
         let written = self.tables.values_mut().try_for_each(|table| self.output.rows(table));
         written.and_then(|()| self.output.mcap.flush().map_err(cause)).map_err(FileError::io("write", &self.path))

@@ -104,7 +104,7 @@ impl Track {
     }
 
     fn header_ui(&mut self, ui: &mut Ui, scene: Scene<'_>, counter: &Counter, scale: Scale, series: &Series) {
-        let last_ns = self.curve.last_ns().filter(|last_ns| scene.axis.span.end_ns - last_ns < STALE_NS);
+        let last_ns = fresh_until_ns(&self.curve, scene);
         let (range, latest) = *self.figures.get(
             ui.ctx(),
             (scene.range, scene.focus.stream.map(|table| table.spec.id), scene.focus.store.revision()),
@@ -163,7 +163,7 @@ impl Track {
         let marks =
             [format::number(bottom), format::mark(top, unit)].map(|mark| if has_axis { mark } else { String::new() });
         axis.paint_grid(ui.painter(), rect.y_range(), &marks[0], &marks[1]);
-        self.paint_missing(ui, rect.y_range(), scene, series);
+        paint_missing(ui, rect.y_range(), scene, series, &self.curve);
 
         // A line at the very top or bottom must not be cut in half.
         let (rect, margin) = (rect.expand2(vec2(0.0, 1.0)), (top - bottom) / f64::from(rect.height()));
@@ -193,8 +193,9 @@ impl Track {
             }
         });
     }
+}
 
-    fn paint_missing(&self, ui: &Ui, y_range: Rangef, scene: Scene<'_>, series: &Series) {
+    pub fn paint_missing(ui: &Ui, y_range: Rangef, scene: Scene<'_>, series: &Series, curve: &Curve) {
         let gaps = scene
             .focus
             .gaps_in([series])
@@ -202,12 +203,12 @@ impl Track {
             .filter_map(|gap| Some((gap.span.clipped_to(scene.axis.span)?, gap)));
         // Where a role has fallen back on another counter, nothing is missing.
         let is_filled =
-            |span: Span| series.choices.len() > 1 && !self.curve.value_at(span.start_ns.midpoint(span.end_ns)).is_nan();
+            |span: Span| series.choices.len() > 1 && !curve.value_at(span.start_ns.midpoint(span.end_ns)).is_nan();
         let gaps: Vec<_> = gaps.filter(|(span, _)| !is_filled(*span)).collect();
         for (span, gap) in &gaps {
             scene.axis.paint_gap(ui.painter(), y_range, *span, &crate::ui::toasts::sentence(gap.reason.label()));
         }
-        if gaps.is_empty() && self.curve.last_ns().is_none() {
+        if gaps.is_empty() && curve.last_ns().is_none() {
             let text = "No samples in this range";
             ui.painter().text(
                 egui::pos2(scene.axis.x_range.center(), y_range.center()),
@@ -218,6 +219,10 @@ impl Track {
             );
         }
     }
+
+/// Where the curve ends, unless that is too long ago to count as now.
+pub fn fresh_until_ns(curve: &Curve, scene: Scene<'_>) -> Option<i64> {
+    curve.last_ns().filter(|last_ns| scene.axis.span.end_ns - last_ns < STALE_NS)
 }
 
 /// A value in a cell of fixed width, so that what follows stands still while it changes.
@@ -228,7 +233,7 @@ pub fn value_ui(ui: &mut Ui, value: egui::RichText, width: f32) {
     });
 }
 
-fn controls_ui(ui: &mut Ui, counter: &Counter, scale: Scale, is_hovered: bool) -> Option<Edit> {
+pub fn controls_ui(ui: &mut Ui, counter: &Counter, scale: Scale, is_hovered: bool) -> Option<Edit> {
     let choices: Vec<_> =
         Catalogue::scales(counter).into_iter().map(|scale| (scale, scale_label(scale, counter).to_owned())).collect();
     let mut edit = (choices.len() > 1).then(|| theme::small_menu(ui, scale, &choices)).flatten().map(Edit::Scale);

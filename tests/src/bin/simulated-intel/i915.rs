@@ -2,7 +2,7 @@
 
 use frameglass_tests::intel_gpu::record;
 
-use crate::seccomp::Call;
+use frameglass_tests::seccomp::Call;
 use crate::unit::{Unit, has_fault, is_boolean, is_flex, now_ns, registers, require};
 
 const ENOTSUPP: i32 = 524;

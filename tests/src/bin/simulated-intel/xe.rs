@@ -2,7 +2,7 @@
 
 use frameglass_tests::intel_gpu::{Chip, mask};
 
-use crate::seccomp::Call;
+use frameglass_tests::seccomp::Call;
 use crate::unit::{Unit, has_fault, now_ns, registers, require};
 
 const REPORT_LOST: u64 = 1;
