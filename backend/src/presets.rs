@@ -15,6 +15,7 @@ pub const DEFAULT: &str = "Overview";
 type BuiltIn = [(&'static str, &'static str)];
 
 const CPU: (&str, &str) = ("CPU", include_str!("../../presets/cpu.ron"));
+const SENSORS: (&str, &str) = ("Sensors", include_str!("../../presets/sensors.ron"));
 
 const USUAL: &BuiltIn = &[
     (DEFAULT, include_str!("../../presets/overview.ron")),
@@ -22,6 +23,7 @@ const USUAL: &BuiltIn = &[
     ("Memory", include_str!("../../presets/memory.ron")),
     ("Stages", include_str!("../../presets/stages.ron")),
     CPU,
+    SENSORS,
 ];
 
 /// Intel's GPUs count other things, so they have presets of their own.
@@ -32,6 +34,15 @@ const INTEL: &BuiltIn = &[
     ("Geometry", include_str!("../../presets/intel/geometry.ron")),
     ("Pixels", include_str!("../../presets/intel/pixels.ron")),
     CPU,
+    SENSORS,
+];
+
+const AMD: &BuiltIn = &[
+    (DEFAULT, include_str!("../../presets/amd/overview.ron")),
+    ("Blocks", include_str!("../../presets/amd/blocks.ron")),
+    ("Memory", include_str!("../../presets/amd/memory.ron")),
+    CPU,
+    SENSORS,
 ];
 
 /// Each fits the slots of every chip of its family in one pass.
@@ -141,7 +152,12 @@ impl Presets {
         if let Some(family) = gpu.and_then(Family::of_gpu) {
             return Self { built_in: of_nouveau(family), ..self };
         }
-        Self { built_in: if gpu.is_some_and(Gpu::has_intel_driver) { INTEL } else { USUAL }, ..self }
+        let built_in = match gpu {
+            Some(gpu) if gpu.has_intel_driver() => INTEL,
+            Some(gpu) if gpu.has_amd_driver() => AMD,
+            _ => USUAL,
+        };
+        Self { built_in, ..self }
     }
 
     pub fn list(&self) -> Vec<Entry> {

@@ -25,6 +25,7 @@ pub enum Dialog {
     Export(ExportDialog),
     Formula(FormulaDialog),
     Keys,
+    SelfTest(Vec<frameglass_backend::doctor::Check>),
 }
 
 impl Dialog {
@@ -35,6 +36,7 @@ impl Dialog {
             Self::Export(_) => "Export",
             Self::Formula(_) => "Your own counters",
             Self::Keys => "Keys",
+            Self::SelfTest(_) => "Self-test",
         }
     }
 }
@@ -53,6 +55,7 @@ impl App {
                 Dialog::Export(dialog) => dialog.ui(ui, self),
                 Dialog::Formula(dialog) => dialog.ui(ui, self.page()),
                 Dialog::Keys => keys_ui(ui, self.controls.as_ref().map_or(&[], |controls| &controls.hotkeys)),
+                Dialog::SelfTest(checks) => super::machine::self_test_ui(ui, checks),
             }
         });
         self.dialog = (!modal.should_close()).then_some(dialog);
