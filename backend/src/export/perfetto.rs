@@ -1,4 +1,4 @@
-//! A Perfetto trace: frames and the GPU's work on them as slices, counters as counter tracks, and gaps as instants.
+//! A Perfetto trace: frames and the GPU's work on them as slices, counters as counter tracks, and instants for the rest.
 //!
 //! The messages are those parts of `perfetto/trace/trace.proto` that this needs.
 
@@ -15,6 +15,7 @@ const PROCESS: u64 = 1;
 const FRAMES: u64 = 2;
 const GPU: u64 = 3;
 const GAPS: u64 = 4;
+const MARKERS: u64 = 5;
 const FIRST_COUNTER: u64 = 16;
 
 const SLICE_BEGIN: u32 = 1;
@@ -140,7 +141,7 @@ pub fn write(export: &Export<'_>, output: &mut dyn Write, progress: &Progress) -
     };
     trace.track(Track { uuid: PROCESS, process: Some(process), child_ordering: EXPLICIT_ORDER, ..Track::default() })?;
     let frames_name = if export.is_sampled { "Sampled frames" } else { "Frames" };
-    for (uuid, name) in [(FRAMES, frames_name), (GPU, "GPU work"), (GAPS, "Gaps")] {
+    for (uuid, name) in [(FRAMES, frames_name), (GPU, "GPU work"), (GAPS, "Gaps"), (MARKERS, "Markers")] {
         trace.track(child(uuid, name))?;
     }
     for (uuid, column) in (FIRST_COUNTER..).zip(&export.columns) {
@@ -154,6 +155,10 @@ pub fn write(export: &Export<'_>, output: &mut dyn Write, progress: &Progress) -
         let annotations = vec![text("detail", &gap.detail), number("length_ms", gap.span.milliseconds())];
         let name = gap.reason.label().to_owned();
         trace.event(gap.span.start_ns, Event { kind: INSTANT, track: GAPS, name, annotations, value: None })?;
+    }
+    for marker in export.focus.store.markers_in(export.range) {
+        let name = if marker.label.is_empty() { "Marker".to_owned() } else { marker.label.clone() };
+        trace.event(marker.time_ns, Event { kind: INSTANT, track: MARKERS, name, ..Event::default() })?;
     }
     // A counter track holds each value from its time on.
     let rows = export.rows(progress, &mut |row| {

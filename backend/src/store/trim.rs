@@ -24,7 +24,8 @@ impl Store {
                 lost: 0,
             }));
         }
-        Self { tables, gaps, origin_ns: Some(self.origin_ns()), ..self }
+        let markers = kept.iter().flat_map(|span| self.markers_in(*span)).cloned().collect();
+        Self { tables, gaps, markers, origin_ns: Some(self.origin_ns()), ..self }
     }
 }
 

@@ -5,11 +5,8 @@ use frameglass_tests::shared;
 use frameglass_tests::table::Table;
 use serde_json::Value;
 
+use super::counter;
 use crate::demo::player_with_demo;
-
-pub fn counter(report: &Value, id: &str) -> Option<f64> {
-    report["counters"].as_array().unwrap().iter().find(|counter| counter["id"] == id)?["value"].as_f64()
-}
 
 #[test]
 fn every_stream_of_the_real_logs_has_the_expected_figures() {
