@@ -11,6 +11,7 @@ use frameglass_backend::event::TableId;
 use frameglass_backend::files::Folders;
 use frameglass_backend::gpu::{self, Gpu};
 use frameglass_backend::import::{self, Purpose};
+use frameglass_backend::remote::{Link, Route};
 use frameglass_backend::session::Recording;
 use frameglass_backend::sources::{Context, Fix, Problem};
 
@@ -27,6 +28,7 @@ mod machine;
 mod range;
 mod record;
 mod report;
+mod serve;
 mod setup;
 
 /// A GPU performance monitor for Linux players. With no command, it opens the window.
@@ -57,6 +59,15 @@ struct Common {
     /// Ignore a recording's trim and exclusions
     #[arg(long, global = true)]
     whole: bool,
+    /// Watch another machine, through your ssh
+    #[arg(long, global = true, value_name = "HOST")]
+    remote: Option<String>,
+    /// Where Frameglass is on that machine
+    #[arg(long, global = true, value_name = "PATH", requires = "remote")]
+    remote_program: Option<String>,
+    /// Read the GPU's counters through a sampler that pkexec starts as root
+    #[arg(long, global = true, conflicts_with = "remote")]
+    as_root: bool,
     /// Read sys/ and proc/ under this folder
     #[arg(long, global = true, value_name = "DIR", default_value = "/")]
     root: PathBuf,
@@ -95,11 +106,18 @@ enum Command {
     Doctor(machine::Doctor),
     /// Install an optional part for this user
     Setup(setup::Setup),
+    /// Sample for another Frameglass, over standard input and output
+    Serve(serve::Serve),
 }
 
 impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
         let common = &self.common;
+        let samples = matches!(self.command, None | Some(Command::Record(_) | Command::Counters(_) | Command::Plan(_)));
+        ensure!(
+            samples || (common.remote.is_none() && !common.as_root),
+            "--remote and --as-root are for the window, record, counters and plan"
+        );
         match self.command {
             Some(Command::Run(run)) => return Ok(run.execute()),
             Some(Command::Record(record)) => return record.execute(common),
@@ -117,6 +135,7 @@ impl Arguments {
             Some(Command::Compare(compare)) => compare.execute(common),
             Some(Command::Doctor(doctor)) => return doctor.execute(common),
             Some(Command::Setup(setup)) => setup.execute(),
+            Some(Command::Serve(serve)) => serve.execute(common),
         }
         .map(|()| ExitCode::SUCCESS)
     }
@@ -133,10 +152,21 @@ fn open_window(common: &Common, files: &[PathBuf]) -> Result<()> {
 impl Common {
     /// This machine with the chosen GPU, and all its GPUs.
     fn machine(&self) -> Result<(Context, Vec<Gpu>)> {
+        if let Some(host) = &self.remote {
+            let link = Link::open(Route::ssh(host, self.remote_program.as_deref()), self.gpu.clone())?;
+            let context = Context::new(self.root.clone(), folders()?, link.setup().gpu);
+            return Ok((Context { is_gpu_chosen: true, link: Some(link), ..context }, Vec::new()));
+        }
         ensure!(self.root.is_dir(), "the root {} is not a folder", self.root.display());
         let gpus = gpu::discover(&self.root);
         let context = Context::new(self.root.clone(), folders()?, gpu::choose(&gpus, self.gpu.as_deref())?);
-        Ok((Context { is_gpu_chosen: self.gpu.is_some(), ..context }, gpus))
+        let mut link = None;
+        if self.as_root {
+            let route = Route::root(&context)?;
+            tell(format_args!("Running {}", route.command_line()));
+            link = Some(context.start_root_sampler(route)?);
+        }
+        Ok((Context { is_gpu_chosen: self.gpu.is_some() || self.as_root, link, ..context }, gpus))
     }
 
     fn recording(&self, path: &std::path::Path, purpose: Purpose) -> Result<(Recording, Option<TableId>)> {

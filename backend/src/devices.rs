@@ -44,7 +44,8 @@ impl Device {
     pub fn read_all(machine: &Context, gpus: Vec<Gpu>) -> std::io::Result<Vec<Self>> {
         let start = |gpu: &Gpu| {
             let sources = sources::sensors(&Context { gpu: Some(gpu.clone()), ..machine.clone() });
-            Monitor::start(sources, None, Wish::default(), Duration::from_secs(60)).inspect(pick_everything)
+            Monitor::start(sources, Default::default(), Wish::default(), Duration::from_secs(60))
+                .inspect(pick_everything)
         };
         let monitors: Vec<_> = gpus.iter().map(start).collect::<Result<_, _>>()?;
         std::thread::sleep(WINDOW);

@@ -38,8 +38,12 @@ pub fn examine(context: &Context, probe: Probe) -> std::io::Result<Vec<Check>> {
     let mut checks = vec![Check::new("GPU", gpu_problem(context).map_or(Ok(gpu), Err))];
 
     let picks = presets.named(presets::DEFAULT).and_then(|entry| entry.load().ok()).unwrap_or_default().tracks;
-    let monitor =
-        Monitor::start(sources::all(context), None, Wish { picks, ..Wish::default() }, Duration::from_secs(60))?;
+    let monitor = Monitor::start(
+        sources::all(context),
+        Default::default(),
+        Wish { picks, ..Wish::default() },
+        Duration::from_secs(60),
+    )?;
     monitor.catch_up();
     checks.extend(
         monitor

@@ -14,7 +14,7 @@ const DESKTOP_PROGRAMS: &str = "dwm explorer gamescope kwin_wayland kwin_x11 gno
                                 steam steamwebhelper discord chrome msedge msedgewebview2 firefox obs64 presentmon \
                                 capframex frameview_x64 <error> <unknown>";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
     Table(Arc<TableSpec>),
     Rows(TableId, Rows),
@@ -197,7 +197,7 @@ impl TableSpec {
 }
 
 /// Samples in order of time, each longer than zero and none overlapping. NaN is a missing value.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rows {
     pub spans: Vec<Span>,
     pub columns: Vec<Vec<f64>>,

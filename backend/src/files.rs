@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
@@ -140,6 +140,13 @@ pub fn or_set_aside<T: Default>(path: &Path, loaded: Result<T, FileError>) -> Re
     Ok((T::default(), Some(format!("A damaged file was kept as {} ({damage})", aside.display()))))
 }
 
+/// Whether nobody but root can change a file, or where its path leads.
+pub(crate) fn is_roots_alone(path: &Path) -> bool {
+    let is_roots = |path: &Path| path.metadata().is_ok_and(|found| found.uid() == 0 && found.mode() & 0o022 == 0);
+    path.is_absolute()
+        && fs::canonicalize(path).is_ok_and(|real| path.ancestors().chain(real.ancestors()).all(is_roots))
+}
+
 /// What a folder holds. A missing folder holds nothing.
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
@@ -161,4 +168,16 @@ pub(crate) fn remove(paths: impl IntoIterator<Item = PathBuf>) -> Result<Vec<Pat
         result.map_err(FileError::io("remove", &path)).map(|()| path)
     };
     paths.into_iter().filter(|path| path.symlink_metadata().is_ok()).map(remove).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_in_a_folder_that_others_can_write_to_is_not_roots_alone() {
+        let file = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+        assert!(!is_roots_alone(file.path()) && !is_roots_alone(Path::new("bin/sh")));
+        assert!(is_roots_alone(Path::new("/bin/sh")));
+    }
 }

@@ -15,6 +15,7 @@ pub mod launch;
 pub mod monitor;
 pub mod pc_samples;
 pub mod presets;
+pub mod remote;
 pub mod report;
 pub mod session;
 pub mod settings;
@@ -22,6 +23,7 @@ pub mod setup;
 pub mod sources;
 pub mod store;
 pub mod time;
+mod untrusted;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -126,20 +126,11 @@ pub struct Monitor {
 
 impl Monitor {
     /// `history` is how long samples stay in memory. A recording holds all of its own.
-    pub fn start(
-        sources: Vec<Box<dyn Source>>,
-        gpu: Option<Gpu>,
-        wish: Wish,
-        history: Duration,
-    ) -> std::io::Result<Self> {
+    pub fn start(sources: Vec<Box<dyn Source>>, setup: Setup, wish: Wish, history: Duration) -> std::io::Result<Self> {
         let shared = Arc::new(Shared {
             wish: Mutex::new(wish),
             history: Mutex::new(history),
-            store: RwLock::new(Store::new(Setup {
-                recorded_at: Some(jiff::Timestamp::now().as_second()),
-                gpu,
-                ..Setup::default()
-            })),
+            store: RwLock::new(Store::new(Setup { recorded_at: Some(jiff::Timestamp::now().as_second()), ..setup })),
             offers: Mutex::default(),
             catalogue: Mutex::new(Arc::new(Catalogue::new(Vec::new()))),
             health: Mutex::default(),
@@ -177,12 +168,6 @@ impl Monitor {
         self.shared.store.write().setup.gpu = Some(gpu);
         let _ = self.collector.send(Message::SetupChanged);
         self.add(sources)
-    }
-
-    /// Notes the set-up of the machine under `root` for the recordings to come.
-    pub fn describe_machine(&self, root: &std::path::Path) {
-        let gpu = self.store().setup.gpu.clone();
-        self.shared.store.write().setup.details = crate::session::details::of_machine(root, gpu.as_ref());
     }
 
     /// Hold this only briefly: the collector waits for it.
@@ -276,7 +261,7 @@ fn thread(name: &str) -> std::thread::Builder {
 }
 
 /// `Receiver::recv_deadline` spins and yields before it sleeps, which would cost the game more than most polls do.
-fn sleep_on<T>(receiver: &Receiver<T>, deadline: Instant) -> Result<T, RecvTimeoutError> {
+pub(crate) fn sleep_on<T>(receiver: &Receiver<T>, deadline: Instant) -> Result<T, RecvTimeoutError> {
     let mut select = Select::new();
     select.recv(receiver);
     Ok(select.select_deadline(deadline).map_err(|_| RecvTimeoutError::Timeout)?.recv(receiver)?)

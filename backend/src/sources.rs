@@ -5,15 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use chips::{catalogue_of_chip, catalogue_of_game, gpu_of_chip};
 
 use crate::counter::{Catalogue, Counter, Offer};
-use crate::event::Reason;
+use crate::event::{Reason, Setup};
 use crate::files::Folders;
 use crate::gpu::Gpu;
 use crate::monitor::{Monitor, Sink};
+use crate::remote::Link;
 use crate::setup::Part;
 
 pub mod amd;
@@ -41,8 +42,12 @@ type Constructor = fn(&Context) -> Option<Box<dyn Source>>;
 
 /// The sources that read a GPU's sensors, which start quickly and need no permission.
 const SENSORS: &[Constructor] = &[nvml::source, perf_monitor::device_source, sensors::source, processes::source];
+/// The sources that drivers deny to users by default, and all that a root sampler runs.
+const PRIVILEGED: &[Constructor] = &[nvidia_pm::source, intel_oa::source];
 const ALL: &[&[Constructor]] = &[
-    &[frames::source, frames::statistics::source, nvidia_pm::source, intel_oa::source, amd::blocks::source],
+    &[frames::source, frames::statistics::source],
+    PRIVILEGED,
+    &[amd::blocks::source],
     perf_monitor::SOURCES,
     SENSORS,
     &[system::source, game::source, display::source],
@@ -57,7 +62,16 @@ fn made_by(constructors: &[Constructor], context: &Context) -> Vec<Box<dyn Sourc
 }
 
 pub fn all(context: &Context) -> Vec<Box<dyn Source>> {
-    made_by(&ALL.concat(), context)
+    let mut served = context.link.iter().flat_map(Link::sources).collect::<Vec<_>>();
+    if context.remote_name().is_some() {
+        return served;
+    }
+    let or_served = |own: Box<dyn Source>| served.iter().position(|it| it.name() == own.name()).map_or(own, |at| served.remove(at));
+    made_by(&ALL.concat(), context).into_iter().map(or_served).collect()
+}
+
+pub fn privileged(context: &Context) -> Vec<Box<dyn Source>> {
+    made_by(PRIVILEGED, context)
 }
 
 pub fn sensors(context: &Context) -> Vec<Box<dyn Source>> {
@@ -67,7 +81,8 @@ pub fn sensors(context: &Context) -> Vec<Box<dyn Source>> {
 /// Makes a running monitor read another GPU. Frames, history and a recording go on.
 pub fn switch_gpu(monitor: &Monitor, context: &mut Context, gpu: Gpu) -> std::io::Result<()> {
     let kept: Vec<_> = all(&Context { gpu: None, ..context.clone() }).iter().map(|source| source.name()).collect();
-    context.gpu = Some(gpu.clone());
+    // A root sampler has only the GPU that it was started for.
+    (context.gpu, context.link) = (Some(gpu.clone()), None);
     let new = all(context).into_iter().filter(|source| !kept.contains(&source.name())).collect();
     monitor.switch_gpu(gpu, &kept, new)
 }
@@ -99,12 +114,39 @@ pub struct Context {
     pub channel: String,
     /// The process ids of the games that are connected now.
     pub games: Arc<Mutex<Vec<u32>>>,
+    /// To another machine, whose sources take the place of all of ours, or to a root sampler.
+    pub link: Option<Arc<Link>>,
+    /// In a root sampler: root's own data folder. No library is loaded that anybody else could have changed.
+    pub root_only_data: Option<PathBuf>,
 }
 
 impl Context {
     pub fn new(root: PathBuf, folders: Folders, gpu: Option<Gpu>) -> Self {
         let channel = frameglass_wire::link::channel_from_environment();
-        Self { root, folders, gpu, is_gpu_chosen: false, watch: Arc::default(), channel, games: Arc::default() }
+        let (watch, games) = Default::default();
+        Self { root, folders, gpu, is_gpu_chosen: false, watch, channel, games, link: None, root_only_data: None }
+    }
+
+    pub fn remote_name(&self) -> Option<&str> {
+        self.link.as_ref().filter(|link| !link.route.is_root).map(|link| link.route.name.as_str())
+    }
+
+    /// Of the machine that is sampled.
+    pub fn setup(&self) -> Setup {
+        match self.link.as_ref().filter(|link| !link.route.is_root) {
+            Some(link) => link.setup(),
+            None => {
+                let details = crate::session::details::of_machine(&self.root, self.gpu.as_ref());
+                Setup { gpu: self.gpu.clone(), details, ..Setup::default() }
+            }
+        }
+    }
+
+    /// Waits for the user's password.
+    pub fn start_root_sampler(&self, route: crate::remote::Route) -> Result<Arc<Link>, Problem> {
+        let gpu = self.gpu.as_ref().filter(|_| !privileged(self).is_empty());
+        let gpu = gpu.ok_or_else(|| Problem::new(Reason::Unsupported, "No counter of this GPU needs root"))?;
+        Link::open(route, Some(gpu.address.clone()))
     }
 
     /// Takes a channel of its own, so that only the games that it claims find this monitor, and they find no other.
@@ -161,7 +203,7 @@ pub trait Reader {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Rates {
     pub usual_hz: f64,
     pub highest_hz: f64,
@@ -177,7 +219,7 @@ pub struct Request {
 }
 
 /// Why a source has nothing to give, in words for the user.
-#[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Problem {
     pub reason: Reason,
@@ -186,11 +228,12 @@ pub struct Problem {
 }
 
 /// The one thing that makes a problem go away.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fix {
     pub advice: String,
     pub command: String,
     /// The part that the command installs, if it is one that a button can run.
+    #[serde(skip_deserializing)]
     pub installs: Option<&'static str>,
 }
 

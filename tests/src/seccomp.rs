@@ -52,6 +52,11 @@ impl Call {
         self.memory.write_all_at(bytes, address).unwrap_or_else(|_| log("refused: a bad pointer was passed"));
     }
 
+    pub fn is_by_root(&self) -> bool {
+        std::fs::metadata(format!("/proc/{}", self.thread))
+            .is_ok_and(|found| std::os::unix::fs::MetadataExt::uid(&found) == 0)
+    }
+
     pub fn path_of(&self, file: u64) -> PathBuf {
         std::fs::read_link(format!("/proc/{}/fd/{file}", self.thread)).unwrap_or_default()
     }

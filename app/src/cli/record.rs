@@ -72,6 +72,10 @@ fn parse_duration(text: &str) -> Result<Duration> {
 
 impl Record {
     pub fn execute(self, common: &Common) -> Result<ExitCode> {
+        anyhow::ensure!(
+            common.remote.is_none() || self.game.is_empty(),
+            "start the game on the other machine, with `frameglass run`"
+        );
         let signals = catch_signals()?;
         let started = self.start(common);
         if self.game.is_empty() {
@@ -122,8 +126,8 @@ impl Record {
         custom::merge(&mut formulas, self.formula.iter().cloned());
         let wish = Wish { picks: [&preset.tracks[..], &named].concat(), formulas, rate: self.rate.or(preset.rate_hz) };
 
-        let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
-        monitor.describe_machine(&context.root);
+        let monitor = Monitor::start(sources::all(&context), context.setup(), wish.clone(), Duration::ZERO)?;
+
         monitor.catch_up();
         let mut problems: Vec<_> =
             monitor.health().into_iter().filter_map(|health| Some((health.source, health.problem?))).collect();

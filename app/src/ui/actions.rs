@@ -108,11 +108,11 @@ impl App {
     fn start_monitor(&mut self) -> std::io::Result<()> {
         let monitor = Monitor::start(
             sources::all(&self.machine),
-            self.machine.gpu.clone(),
+            self.machine.setup(),
             Wish::default(),
             controls::history(&self.settings),
         )?;
-        monitor.describe_machine(&self.machine.root);
+
         let start = || Controls::start(&self.machine.folders, &self.settings, self.jobs.messenger.clone());
         let monitor = Arc::new(monitor);
         self.controls.get_or_insert_with(start).aim_at(&monitor);

@@ -55,10 +55,10 @@ pub trait Hardware: Send + Sync {
 }
 
 /// One bank of counter registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slots {
     /// Empty if there is only one.
-    pub domain: &'static str,
+    pub domain: String,
     pub used: u32,
     pub count: u32,
 }

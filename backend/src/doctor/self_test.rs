@@ -30,7 +30,7 @@ pub fn run(context: &Context) -> std::io::Result<Vec<Check>> {
     if let Some(problem) = gpu_problem(context) {
         return Ok(vec![Check::new("GPU", Err(problem))]);
     }
-    let monitor = Monitor::start(sources::all(context), None, Wish::default(), Duration::from_secs(60))?;
+    let monitor = Monitor::start(sources::all(context), Default::default(), Wish::default(), Duration::from_secs(60))?;
     monitor.catch_up();
     // Hardware counters compete for room, so of those only the ones behind a role are taken.
     let catalogue = monitor.catalogue();

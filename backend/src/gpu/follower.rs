@@ -38,6 +38,7 @@ impl Follower {
     /// The GPU to read in place of the context's: the newest game's, or any at all if that one has gone. A GPU that the
     /// user chose is kept. This may take as long as starting NVML does.
     pub fn better_gpu(&mut self, context: &Context) -> Option<Gpu> {
+        context.remote_name().is_none().then_some(())?;
         let now_ns = now_ns();
         let mut better = None;
         if now_ns - self.listed_ns >= LIST_PERIOD_NS {

@@ -117,6 +117,10 @@ impl Sink {
         self.events.extend(closed.filter(|table| !table.rows.is_empty()).map(|table| Event::Rows(id, table.rows)));
     }
 
+    pub(crate) fn open_tables(&self) -> impl Iterator<Item = TableId> {
+        self.tables.iter().map(|table| table.spec.id)
+    }
+
     pub(super) fn close_tables(&mut self, now_ns: i64) {
         while let Some(table) = self.tables.first() {
             self.close_table(table.spec.id, now_ns);

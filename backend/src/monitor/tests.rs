@@ -44,7 +44,7 @@ impl Reader for TicksReader {
 fn start(sources: Vec<Ticks>) -> Monitor {
     let wish = Wish { picks: sources.iter().map(|source| Pick::plain(source.0)).collect(), ..Wish::default() };
     let sources = sources.into_iter().map(|source| Box::new(source) as _).collect();
-    Monitor::start(sources, None, wish, Duration::from_secs(600)).unwrap()
+    Monitor::start(sources, Default::default(), wish, Duration::from_secs(600)).unwrap()
 }
 
 fn ticks(store: &Store, id: &str) -> f64 {

@@ -13,13 +13,11 @@ use super::codec::Summary;
 use super::records::{self, Found, Records};
 use super::shelf::{Extent, Medium, Shelf, ShelvedBlock};
 use super::*;
-use crate::counter::formula::is_id;
-use crate::event::{Derived, Event, Rows, Subject, TableId, printable};
+use crate::event::{Event, Rows, TableId};
 use crate::files::FileError;
 use crate::store::Store;
 use crate::time::Span;
-
-const MOST_SERIES_IN_TABLE: usize = 4096;
+use crate::untrusted::make_printable;
 
 pub(crate) const CUT_SHORT: &str = "The recording is still running or was cut short; it is read up to where it stops";
 
@@ -178,18 +176,10 @@ impl Scan {
     fn note(&mut self, message: Extent) -> Option<()> {
         let json = self.shelf.decode(message, |decoder, bytes| decoder.bytes(bytes, records::LONGEST_BYTES))?;
         match serde_json::from_slice(&json).ok()? {
-            Note::Setup(mut setup) => {
-                setup
-                    .gpu
-                    .iter_mut()
-                    .flat_map(|gpu| [&mut gpu.name, &mut gpu.driver, &mut gpu.address])
-                    .for_each(make_printable);
-                setup.details = setup.details.iter().map(|(name, value)| (printable(name), printable(value))).collect();
-                self.store.setup = setup;
-            }
+            Note::Setup(setup) => self.store.setup = setup.made_printable(),
             Note::Table(spec) if self.store.table(spec.id).is_some() => {}
             Note::Table(spec) => {
-                let spec = checked(Arc::unwrap_or_clone(spec))?;
+                let spec = Arc::unwrap_or_clone(spec).checked()?;
                 self.store.apply(&Event::Table(Arc::new(spec)));
             }
             Note::Marker(mut marker) => {
@@ -254,24 +244,4 @@ fn read_rows(
         }
     }
     (!rows.is_empty()).then_some(rows)
-}
-
-fn make_printable(text: &mut String) {
-    *text = printable(text);
-}
-
-fn checked(mut spec: TableSpec) -> Option<TableSpec> {
-    if let Subject::Stream(stream) = &mut spec.subject {
-        [&mut stream.name, &mut stream.part].into_iter().for_each(make_printable);
-    }
-    // Reading only columns, a derived counter cannot lead back to itself.
-    let reads_columns = |derived: &Derived| derived.formula.inputs().iter().all(|id| spec.column(id).is_some());
-    (spec.derived.iter().all(|derived| derived.counter.is_raw() && reads_columns(derived) && !spec.columns.is_empty()))
-        .then_some(())?;
-    let derived = spec.derived.iter_mut().map(|derived| &mut derived.counter);
-    for counter in spec.columns.iter_mut().chain(derived).chain(&mut spec.formulas) {
-        is_id(&counter.id).then_some(())?;
-        [&mut counter.name, &mut counter.unit.0].into_iter().for_each(make_printable);
-    }
-    (spec.series_count() <= MOST_SERIES_IN_TABLE && spec.columns.iter().all(|column| column.is_raw())).then_some(spec)
 }

@@ -11,5 +11,6 @@ mod intel_recordings;
 mod nvidia_chips;
 mod nvidia_live;
 mod recording;
+mod remote;
 mod sensors;
 mod window;

@@ -97,7 +97,7 @@ fn pass_ui(ui: &mut Ui, pass: &[Slots], note: &str) {
         ui.label(theme::quiet("Slots").font(theme::SMALL));
         for slots in pass {
             ui.add_space(4.0);
-            ui.label(theme::quiet(slots.domain).font(theme::SMALL));
+            ui.label(theme::quiet(&slots.domain).font(theme::SMALL));
             for slot in 0..slots.count {
                 let (rect, _) = ui.allocate_exact_size(vec2(SLOT_SIZE, SLOT_SIZE), Sense::empty());
                 ui.painter().rect_filled(rect, 2, if slot < slots.used { theme::SKY } else { theme::HOVERED });

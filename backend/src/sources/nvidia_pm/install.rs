@@ -9,7 +9,7 @@ use super::cupti::{COMPANIONS, Cupti, Driver};
 use crate::event::Reason;
 use crate::files::{self, FileError, Folders};
 use crate::setup::{self, Order, Part, SetupError};
-use crate::sources::Problem;
+use crate::sources::{Fix, Problem};
 
 pub const PART: Part =
     Part { name: "nvidia-counters", about: "NVIDIA's CUPTI library, for hardware counters", install, remove };
@@ -55,26 +55,43 @@ impl Wheel {
         format!("libcupti.so.{}", self.cuda_major)
     }
 
-    fn folder(&self, folders: &Folders) -> PathBuf {
-        folders.data.join(format!("cupti-{}", self.cuda_major))
+    fn folder(&self, data: &Path) -> PathBuf {
+        data.join(format!("cupti-{}", self.cuda_major))
     }
 }
 
 const DRIVER_TOO_OLD: &str = "NVIDIA's driver is too old for hardware counters; they need CUDA 12 or later";
 
 /// Loads the newest CUPTI that the driver can use: ours, else a CUDA toolkit's, else one on the library path.
-pub(super) fn load(folders: &Folders, driver_major: Option<u32>) -> Result<Cupti, Problem> {
+pub(super) fn load(data: &Path, driver_major: Option<u32>, is_trusted: fn(&Path) -> bool) -> Result<Cupti, Problem> {
     if Wheel::usable(driver_major).next().is_none() {
         return Err(Problem::new(Reason::Unsupported, DRIVER_TOO_OLD));
     }
-    let ours = Wheel::usable(driver_major).map(|wheel| (wheel.folder(folders), wheel.library_name()));
+    let ours = Wheel::usable(driver_major).map(|wheel| (wheel.folder(data), wheel.library_name()));
     let toolkits = Wheel::usable(driver_major)
         .flat_map(|wheel| TOOLKIT_FOLDERS.map(|folder| (PathBuf::from(folder), wheel.library_name())));
-    let present = ours.chain(toolkits).filter(|(folder, name)| folder.join(name).exists());
+    let is_usable = |(folder, name): &(PathBuf, String)| {
+        folder.join(name).exists()
+            && COMPANIONS.iter().chain([&name.as_str()]).all(|name| is_trusted(&folder.join(name)))
+    };
+    let present = ours.chain(toolkits).filter(is_usable);
     let on_path = Wheel::usable(driver_major).map(|wheel| (PathBuf::new(), wheel.library_name()));
     present.chain(on_path).find_map(|(folder, name)| Cupti::load(&folder, &name).ok()).ok_or_else(|| {
         Problem::new(Reason::NotInstalled, "Hardware counters need NVIDIA's CUPTI library, which is not installed")
             .with_fix(PART.as_fix("This downloads NVIDIA's own package (11 MB) for your user"))
+    })
+}
+
+pub(super) fn load_as_root(data: &Path, driver_major: u32) -> Result<Cupti, Problem> {
+    load(data, Some(driver_major), files::is_roots_alone).map_err(|problem| match problem.reason {
+        Reason::NotInstalled => {
+            Problem::new(problem.reason, "A root sampler loads only a copy of NVIDIA's library that root owns")
+                .with_fix(Fix::by_hand(
+                    "This installs one",
+                    "sudo -H \"$(command -v frameglass)\" setup nvidia-counters",
+                ))
+        }
+        _ => problem,
     })
 }
 
@@ -103,14 +120,14 @@ fn install(&Order { folders, from, .. }: &Order<'_>) -> Result<String, SetupErro
         return Err(FileError::refused(from, what).into());
     };
 
-    let folder = wheel.folder(folders);
+    let folder = wheel.folder(&folders.data);
     unpack(wheel, &bytes, &staging.new_folder()).map_err(FileError::io("unpack", from))?;
     staging.put_in_place(&folder)?;
     Ok(format!("Installed into {}", folder.display()))
 }
 
 fn remove(folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
-    files::remove(WHEELS.iter().map(|wheel| wheel.folder(folders)))
+    files::remove(WHEELS.iter().map(|wheel| wheel.folder(&folders.data)))
 }
 
 /// pip knows the user's index, mirror and proxy. It only fetches the file: nothing in a wheel is run.

@@ -31,7 +31,7 @@ pub fn source(context: &Context) -> Option<Box<dyn Source>> {
 
 /// The counters of a chip that this machine need not have.
 pub fn offer_of_chip(folders: &Folders, name: &str) -> Result<Offer, Problem> {
-    let cupti = install::load(folders, None)?;
+    let cupti = install::load(&folders.data, None, |_| true)?;
     let chips = cupti.supported_chips()?;
     let Some(name) = chips.iter().find(|chip| chip.eq_ignore_ascii_case(name)) else {
         let nearest = search::nearest(name, chips.iter().map(String::as_str).chain(super::intel_oa::chip_names()));
@@ -62,7 +62,10 @@ impl Source for Counters {
     fn offer(&mut self) -> Result<Offer, Problem> {
         self.context.require_awake()?;
         let driver = Driver::load()?;
-        let cupti = install::load(&self.context.folders, Some(driver.cuda_major()?))?;
+        let cupti = match &self.context.root_only_data {
+            Some(data) => install::load_as_root(data, driver.cuda_major()?)?,
+            None => install::load(&self.context.folders.data, Some(driver.cuda_major()?), |_| true)?,
+        };
         let device = driver.start(&self.address)?;
         let name = cupti.start(device)?;
         // The catalogue is still worth having when the GPU is denied or busy, which opening it will then report.

@@ -90,7 +90,12 @@ impl Hardware for Generation {
     fn slots(&self, ids: &[&str]) -> Vec<Slots> {
         let (used, counts) = (self.total_cost(counted(ids)).unwrap_or_default(), Generation::slots(*self));
         let domains: &[_] = if counts[1] == 0 { &[""] } else { &["A", "B"] };
-        domains.iter().zip(used).zip(counts).map(|((domain, used), count)| Slots { domain, used, count }).collect()
+        domains
+            .iter()
+            .zip(used)
+            .zip(counts)
+            .map(|((domain, used), count)| Slots { domain: (*domain).to_owned(), used, count })
+            .collect()
     }
 
     fn always_takes_turns(&self) -> bool {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use holders::{Holders, name_of};
 
@@ -34,7 +34,7 @@ const TIME_PARTS: u32 = 20;
 const UNKNOWN_BYTES: u64 = 16 << 20;
 const VIDEO_ENGINES: [&str; 9] = ["dec", "enc", "enc_1", "jpeg", "vpe", "video", "video-enhance", "vcs", "vecs"];
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Processes {
     pub list: Vec<Process>,
     /// Some processes could not be looked into, so sums are lower bounds.
@@ -42,7 +42,7 @@ pub struct Processes {
 }
 
 /// Each figure is `None` where the driver does not give it.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
     pub name: Option<String>,

@@ -5,7 +5,7 @@
 //! | Path | Use |
 //! |---|---|
 //! | `root/` | made here, for `--root` |
-//! | `fault` | may say `denied`, `busy`, `no-unit`, `taken`, `lost-report` or `overflow`, and is read at every call |
+//! | `fault` | may say `denied`, `root-only`, `busy`, `no-unit`, `taken`, `lost-report` or `overflow`, and is read at every call |
 //! | `kernel.log` | gets a line for each config and stream that comes or goes, and for each call that breaks a rule |
 
 use std::os::unix::fs::symlink;
@@ -44,6 +44,7 @@ fn main() -> anyhow::Result<ExitCode> {
 fn answer(driver: &str, unit: &mut Unit, call: &Call) -> Answer {
     let ([file, request, argument], is_xe) = (call.arguments, driver == "xe");
     let (is_stream, request) = (file == STREAM_FD as u64, request as u32);
+    unit.is_caller_root = call.is_by_root();
     let result = match call.number {
         libc::SYS_close => {
             unit.close();

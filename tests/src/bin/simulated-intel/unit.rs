@@ -64,6 +64,7 @@ pub struct Unit {
     pub status: u64,
     /// Since the stream was last read to its end.
     pub has_told_of_fault: bool,
+    pub is_caller_root: bool,
 }
 
 impl Unit {
@@ -77,11 +78,12 @@ impl Unit {
             ring: Default::default(),
             status: 0,
             has_told_of_fault: false,
+            is_caller_root: false,
         }
     }
 
     fn check_access(&self) -> Result<(), i32> {
-        if has_fault("denied") { Err(libc::EACCES) } else { Ok(()) }
+        if has_fault("denied") || (has_fault("root-only") && !self.is_caller_root) { Err(libc::EACCES) } else { Ok(()) }
     }
 
     pub fn add_config(&mut self, uuid: &[u8], registers: &[[u32; 2]]) -> Result<i64, i32> {

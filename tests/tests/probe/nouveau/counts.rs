@@ -19,7 +19,8 @@ fn count_everything(player: &Player, chipset: &str, mesa: &str) {
     }
 
     let monitor =
-        Monitor::start(sources::all(&context(player)), None, Wish::default(), Duration::from_secs(600)).unwrap();
+        Monitor::start(sources::all(&context(player)), Default::default(), Wish::default(), Duration::from_secs(600))
+            .unwrap();
     monitor.catch_up();
     monitor.start_recording(Destination::Overwrite(player.path("game.frameglass"))).unwrap();
     let rig = format!("env FAKE_GPU_MESA={mesa} FAKE_GPU_LAG_MS=30 with-fake-gpu nouveau {chipset} --");
