@@ -1,21 +1,9 @@
-//! The `frameglass` program: a window, and a command line over the same backend.
+//! Runs the command line, and says why it failed.
 
 use std::process::ExitCode;
 
 use clap::Parser;
-use frameglass_backend::format;
-use frameglass_backend::launch::Probe;
-
-mod cli;
-mod desktop;
-
-mod ui;
-
-const PROBE: Probe = Probe {
-    library: include_bytes!(concat!(env!("OUT_DIR"), "/probe.so")),
-    library_32_bit: include_bytes!(concat!(env!("OUT_DIR"), "/probe-32.so")),
-    build_id: env!("PROBE_BUILD_ID"),
-};
+use frameglass::cli;
 
 fn main() -> ExitCode {
     cli::Arguments::parse().execute().unwrap_or_else(|error| {

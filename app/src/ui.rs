@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use eframe::egui::{self, Align, CentralPanel, Layout, Panel, Ui, ViewportCommand};
+use eframe::egui::{self, Ui, ViewportCommand};
 use frameglass_backend::control::Action;
 use frameglass_backend::event::TableId;
 use frameglass_backend::gpu::Gpu;
 use frameglass_backend::monitor::RecordingState;
 use frameglass_backend::session::{Recording, SpaceWatch};
-use frameglass_backend::settings::Settings;
+use frameglass_backend::settings::{Settings, WindowState};
 use frameglass_backend::sources::Context;
-use lucide_icons::Icon;
 
 pub use dialogs::Output;
 pub use picture::Picture;
@@ -35,19 +34,23 @@ mod command;
 mod controls;
 mod dialogs;
 mod fit;
+mod glance;
+mod history;
 mod hot_spots;
 mod jobs;
+mod layout;
 mod machine;
 mod notices;
 mod own_gpu;
 mod page;
 mod picture;
+mod preferences;
+mod presets;
 mod processes;
 mod statistics;
 mod status_bar;
 mod table;
 mod theme;
-
 mod throttled;
 mod timeline;
 mod toasts;
@@ -57,8 +60,8 @@ mod views;
 
 const FOCUSED_REPAINT: Duration = Duration::from_millis(33);
 /// The window is unfocused whenever the game is played, which is when it must cost least.
-const UNFOCUSED_REPAINT: Duration = Duration::from_millis(200);
-const PAUSED_REPAINT: Duration = Duration::from_millis(500);
+const UNFOCUSED_REPAINT: Duration = Duration::from_millis(333);
+const HIDDEN_REPAINT: Duration = Duration::from_secs(1);
 
 pub enum Start {
     Live,
@@ -68,20 +71,22 @@ pub enum Start {
 
 pub fn run((machine, gpus): (Context, Vec<Gpu>), start: Start) -> anyhow::Result<()> {
     own_gpu::leave_sleepers_alone(&machine.root, &gpus);
+    let window = Settings::load(&machine.folders).unwrap_or_default().window.or_usual();
     let viewport = egui::ViewportBuilder::default()
         .with_app_id(crate::desktop::APP_ID)
-        .with_inner_size([1280.0, 800.0])
-        .with_min_inner_size([960.0, 540.0]);
+        .with_inner_size(window.size)
+        .with_maximized(window.is_maximized)
+        .with_min_inner_size(preferences::LEAST_SIZE);
     let options = eframe::NativeOptions { viewport, ..Default::default() };
     let create = |creation: &eframe::CreationContext<'_>| -> Result<Box<dyn eframe::App>, Box<dyn std::error::Error + Send + Sync>> {
-        theme::install(&creation.egui_ctx);
+
         Ok(Box::new(App::new(&creation.egui_ctx, machine, gpus, start)?))
     };
     eframe::run_native("Frameglass", options, Box::new(create))
         .map_err(|error| anyhow::anyhow!("cannot open the window: {error}\n`frameglass record` works without one"))
 }
 
-struct App {
+pub struct App {
     ctx: egui::Context,
     machine: Context,
     gpus: Vec<Gpu>,
@@ -97,6 +102,12 @@ struct App {
     dismissed_notices: Vec<String>,
     last_recording: Option<PathBuf>,
     settings: Settings,
+    unsaved: preferences::Unsaved,
+    window: WindowState,
+    is_compact: bool,
+    listing: presets::Listing,
+    /// The process whose own preset was last looked for.
+    last_game: Option<u32>,
     /// From the first live view on.
     controls: Option<Controls>,
     /// What is wrong with the window itself, such as a hotkey that is taken.
@@ -108,7 +119,8 @@ struct App {
 }
 
 impl App {
-    fn new(ctx: &egui::Context, machine: Context, gpus: Vec<Gpu>, start: Start) -> anyhow::Result<Self> {
+    pub fn new(ctx: &egui::Context, machine: Context, gpus: Vec<Gpu>, start: Start) -> anyhow::Result<Self> {
+        theme::install(ctx);
         let mut app = Self {
             ctx: ctx.clone(),
             following: Following::start(ctx, &machine, gpus.clone()),
@@ -124,6 +136,11 @@ impl App {
             dismissed_notices: Vec::new(),
             last_recording: None,
             settings: Settings::default(),
+            unsaved: Default::default(),
+            window: WindowState::default(),
+            is_compact: false,
+            listing: Default::default(),
+            last_game: None,
             controls: None,
             standing_problems: Vec::new(),
             space: SpaceWatch::default(),
@@ -133,6 +150,9 @@ impl App {
         };
         app.settings =
             Settings::load(&app.machine.folders).inspect_err(|error| app.toasts.error(error)).unwrap_or_default();
+        app.window = app.settings.window.or_usual();
+        ctx.set_zoom_factor(app.window.zoom);
+        app.obey_settings();
         match start {
             Start::Live => app.show_live()?,
             Start::Demo => app.show_page(Page::demo()?),
@@ -141,6 +161,44 @@ impl App {
                 .for_each(|(path, recording, stream)| app.show_page(Page::file(path, recording, stream))),
         }
         Ok(app)
+    }
+
+    /// What goes on while the window is hidden, too.
+    pub fn keep_up(&mut self) {
+        while let Some(finish) = self.jobs.next_finished() {
+            finish(self);
+        }
+        self.follow_gpus();
+        if let Some(warning) = self.space.check(&self.recording()) {
+            self.toasts.error(&warning);
+            std::thread::spawn(move || crate::desktop::notify(&warning));
+        }
+        if self.recording() == RecordingState::Failed && self.jobs.current_label().is_none() {
+            // The player may be in the game, and must hear of it.
+            self.perform_with(Action::ToggleRecording, true);
+        }
+        self.apply_games_preset();
+        self.monitor().inspect(|_| self.ctx.request_repaint_after(HIDDEN_REPAINT));
+    }
+
+    pub fn draw(&mut self, ui: &mut Ui) {
+        theme::follow(ui.ctx());
+        if self.dialog.is_none() {
+            Command::pressed(ui).into_iter().for_each(|command| self.run(command));
+        }
+        let dropped = ui.input(|input| input.raw.dropped_files.clone());
+        dropped.iter().for_each(|file| self.open(file.path().to_owned()));
+
+        let commands = if self.is_compact { self.compact_ui(ui) } else { self.panels_ui(ui) };
+        commands.into_iter().for_each(|command| self.run(command));
+        self.dialog_ui(ui.ctx());
+        self.toasts.ui(ui.ctx());
+        self.page().settle();
+        self.update_title();
+        if self.page().view.is_following {
+            let is_focused = ui.input(|input| input.focused);
+            ui.ctx().request_repaint_after(if is_focused { FOCUSED_REPAINT } else { UNFOCUSED_REPAINT });
+        }
     }
 
     fn page(&mut self) -> &mut Page {
@@ -152,10 +210,10 @@ impl App {
     }
 
     /// The title says what is going on while the window is only an entry in the task bar.
-    fn update_title(&mut self, game: Option<&str>) {
+    fn update_title(&mut self) {
         let page = &self.pages[self.shown];
         let recording = matches!(self.recording(), RecordingState::Recording { .. }).then(|| "Recording".to_owned());
-        let subject = game.filter(|_| page.data.monitor().is_some()).map_or_else(|| page.data.name(), str::to_owned);
+        let subject = page.game().filter(|_| page.data.monitor().is_some()).unwrap_or_else(|| page.data.name());
         let dialog = self.dialog.as_ref().map(|dialog| dialog.name().to_owned());
         let title = recording
             .into_iter()
@@ -172,101 +230,15 @@ impl App {
 
 impl eframe::App for App {
     fn logic(&mut self, _: &egui::Context, _: &mut eframe::Frame) {
-        while let Some(finish) = self.jobs.next_finished() {
-            finish(self);
-        }
-        self.follow_gpus();
-        if let Some(warning) = self.space.check(&self.recording()) {
-            self.toasts.error(&warning);
-            std::thread::spawn(move || crate::desktop::notify(&warning));
-        }
-        if self.recording() == RecordingState::Failed && self.jobs.current_label().is_none() {
-            // The player may be in the game, and must hear of it.
-            self.perform_with(Action::ToggleRecording, true);
-        }
+        self.keep_up();
     }
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
-        if self.dialog.is_none() {
-            Command::pressed(ui).into_iter().for_each(|command| self.run(command));
-        }
-        let dropped = ui.input(|input| input.raw.dropped_files.clone());
-        dropped.iter().for_each(|file| self.open(file.path().to_owned()));
-
-        Panel::top("top").frame(theme::bar_frame()).show(ui, |ui| self.top_bar_ui(ui));
-        Panel::bottom("status").frame(theme::bar_frame()).show(ui, |ui| self.status_bar_ui(ui));
-
-        let data = self.page().data.clone();
-        let (store, catalogue) = (data.store(), self.page().catalogue());
-        let open = self.pages.iter().filter_map(|page| page.data.path()).chain(&self.last_recording).cloned().collect();
-        let page = &mut self.pages[self.shown];
-        let (focus, before) = (page.advance(&store), page.wish());
-        let answer;
-        (page.judged, answer) = page.answers.get(ui.ctx(), &data, focus, &page.view);
-        answer.iter().flat_map(|answer| &answer.stutter).for_each(|stutter| page.reveal(stutter, focus));
-        let is_live = data.monitor().is_some();
-        let side = |panel: Panel, width| panel.frame(theme::side_frame()).default_size(width).size_range(200.0..=520.0);
-        side(Panel::left("browser"), theme::BROWSER_WIDTH)
-            .show(ui, |ui| self.browser.ui(ui, &catalogue, &mut page.tracks, is_live));
-        side(Panel::right("statistics"), theme::STATISTICS_WIDTH).show(ui, |ui| match &store.pc_samples {
-            Some(samples) => page.hot_spots.totals_ui(ui, samples, &page.view),
-            None => answer.iter().for_each(|answer| statistics::ui(ui, answer, &mut page.view)),
-        });
-        if self.tab == Tab::Timeline {
-            store.pc_samples.iter().for_each(|samples| page.hot_spots.ui(ui, samples, page.view.range()));
-            let processes = data.monitor().and_then(|monitor| monitor.processes());
-            processes.iter().for_each(|processes| self.processes.ui(ui, processes));
-        }
-        let mut commands = Vec::new();
-        CentralPanel::default().frame(theme::plot_frame()).show(ui, |ui| {
-            commands = notices::ui(ui, &data, &self.machine, &self.standing_problems, &mut self.dismissed_notices);
-            ui.horizontal(|ui| {
-                commands.extend(self.tab.ui(ui));
-                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    commands.extend(Command::Formulas.button_ui(ui, Icon::SquareFunction, "Formula…"));
-                });
-            });
-            ui.add_space(4.0);
-            if let Some(answer) = answer.as_ref().filter(|_| focus.stream.is_some() && self.tab != Tab::Compare) {
-                answer.headline_ui(ui);
-                ui.add_space(4.0);
-            }
-            match self.tab {
-                Tab::Timeline => {
-                    let shown = (focus, &*catalogue, &page.judged.findings);
-                    commands.extend(page.timeline.ui(ui, shown, &mut page.view, &mut page.tracks, &data));
-                }
-                Tab::Statistics => {
-                    page.spread.ui(ui, &data, &catalogue, &page.tracks, (page.stream, page.view.range()))
-                }
-                Tab::Compare => commands.extend(self.compare.ui(ui, &self.machine.folders, open)),
-            }
-        });
-        if page.wish() != before {
-            page.send_wish();
-        }
-        let (is_moving, game) = (
-            page.view.is_following,
-            focus.stream.and_then(|table| table.spec.stream()).map(|stream| stream.name.clone()),
-        );
-        drop(store);
-
-        self.update_title(game.as_deref());
-        commands.into_iter().for_each(|command| self.run(command));
-        self.dialog_ui(ui.ctx());
-        self.toasts.ui(ui.ctx());
-        if is_moving {
-            ui.ctx().request_repaint_after(if ui.input(|input| input.focused) {
-                FOCUSED_REPAINT
-            } else {
-                UNFOCUSED_REPAINT
-            });
-        } else if is_live || self.recording() != RecordingState::Idle {
-            ui.ctx().request_repaint_after(PAUSED_REPAINT);
-        }
+        self.draw(ui);
     }
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
+        self.remember_window();
         self.jobs.wait_for_all();
         if let Some(Err(error)) = self.monitor().and_then(|monitor| monitor.stop_recording()) {
             crate::cli::tell(format_args!("error: {error}"));

@@ -79,13 +79,7 @@ pub fn mark(monitor: &Monitor, label: &str) -> String {
     "Marker set".to_owned()
 }
 
-/// After the game that presented last.
 fn new_name(monitor: &Monitor, folders: &Folders) -> session::Destination {
     let store = monitor.store();
-    let newest = store
-        .streams()
-        .into_iter()
-        .rev()
-        .max_by_key(|table| table.span().map(|span| span.end_ns / crate::store::PAUSE_NS));
-    session::new_name(folders, newest.and_then(|table| table.spec.stream()).map(|stream| stream.name.as_str()))
+    session::new_name(folders, store.newest_stream().and_then(|table| table.spec.stream()).map(|it| it.name.as_str()))
 }

@@ -5,10 +5,12 @@ use serde::{Deserialize, Serialize};
 pub use catalogue::{Catalogue, Hardware, Offer, Pick, Scale, Series, Slots, UnknownCounter};
 pub use custom::Custom;
 pub use formula::Formula;
+pub use look::{Hue, Look};
 
 mod catalogue;
 pub mod custom;
 pub mod formula;
+mod look;
 pub mod plan;
 pub mod search;
 

@@ -1,5 +1,6 @@
 //! Everything of Frameglass but the window and the command line. `ARCHITECTURE.md` has the map.
 
+pub mod alerts;
 pub mod analysis;
 pub mod control;
 pub mod counter;

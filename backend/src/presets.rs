@@ -82,6 +82,19 @@ pub struct Preset {
     pub formulas: Vec<Custom>,
 }
 
+impl Preset {
+    pub fn export(&self, path: &Path) -> Result<(), FileError> {
+        if path.exists() && Entry::of_file(path.to_owned()).load().is_err() {
+            return Err(FileError::refused(path, "exists and is not a preset, so it is not replaced"));
+        }
+        files::save_ron(path, self)
+    }
+}
+
+pub fn is_preset(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum PresetError {
     #[error("there is no preset \"{}\"{}", name.escape_debug(), search::suggestion(nearest))]
@@ -196,6 +209,18 @@ impl Presets {
         Ok(files::or_set_aside(path, entry.load())?.1)
     }
 
+    /// Copies a preset's file in, under a name that is free.
+    pub fn import(&self, path: &Path) -> Result<Entry, PresetError> {
+        let (entry, mut number) = (Entry::of_file(path.to_owned()), 1);
+        let (preset, mut name) = (entry.load()?, entry.name.clone());
+        while self.named(&name).is_some_and(|known| known.is_built_in() || known.load().ok().as_ref() != Some(&preset))
+        {
+            number += 1;
+            name = format!("{} {number}", entry.name);
+        }
+        self.save(&name, &preset)
+    }
+
     pub fn rename(&self, entry: &Entry, name: &str) -> Result<Entry, PresetError> {
         if let Some(other) = self.named(name).filter(|other| other != entry) {
             return Err(PresetError::BadName(format!("there is a preset \"{}\" already", other.name)));
@@ -251,6 +276,17 @@ mod tests {
         assert!(presets.find("Ultra 1.5x").is_err());
         presets.delete(&renamed).unwrap();
         assert!(presets.list().iter().all(Entry::is_built_in));
+    }
+
+    #[test]
+    fn an_import_keeps_the_layout_and_replaces_nothing() {
+        let ((_folder, presets), elsewhere) = (presets(), tempfile::tempdir().unwrap());
+        let (mut preset, path) = (mine(), elsewhere.path().join("overview.ron"));
+        preset.tracks[1].look = crate::counter::Look { height: Some(90), overlaid: true, ..Default::default() };
+        preset.export(&path).unwrap();
+        let imported = [(); 2].map(|()| presets.import(&path).unwrap());
+        assert_eq!((&*imported[0].name, &*imported[1].name), ("overview 2", "overview 2"));
+        assert_eq!(imported[0].load().unwrap(), preset);
     }
 
     #[test]

@@ -1,8 +1,13 @@
 //! What the window remembers between launches.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
+use crate::alerts::Alert;
 use crate::files::{self, FileError, Folders};
+use crate::presets::Preset;
 
 const FILE_NAME: &str = "settings.ron";
 
@@ -17,6 +22,54 @@ pub struct Settings {
     /// How much "Save the last minutes" saves.
     pub last_minutes: Minutes,
     pub hotkeys: Hotkeys,
+    /// The live view's tracks, if they were no longer the preset's when the window closed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<Preset>,
+    /// The name of a preset for each game that has one.
+    pub game_presets: BTreeMap<String, String>,
+    pub alerts: Vec<Alert>,
+    /// Counter ids.
+    pub favourites: Vec<String>,
+    /// The latest first.
+    pub recent_files: Vec<PathBuf>,
+    pub theme: Theme,
+    pub window: WindowState,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Theme {
+    #[default]
+    Dark,
+    Light,
+    System,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WindowState {
+    /// In the desktop's units.
+    pub size: [f32; 2],
+    pub is_maximized: bool,
+    pub zoom: f32,
+    pub browser_width: f32,
+    pub statistics_width: f32,
+}
+
+impl Default for WindowState {
+    fn default() -> Self {
+        Self { size: [1280.0, 800.0], is_maximized: false, zoom: 1.0, browser_width: 264.0, statistics_width: 216.0 }
+    }
+}
+
+impl WindowState {
+    /// No file can make the window unusable.
+    pub fn or_usual(self) -> Self {
+        let lengths = [self.size[0], self.size[1], self.browser_width, self.statistics_width];
+        let is_usable =
+            lengths.iter().all(|length| (100.0..16_000.0).contains(length)) && (0.5..=4.0).contains(&self.zoom);
+        if is_usable { self } else { Self::default() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -66,7 +66,8 @@ pub fn all(context: &Context) -> Vec<Box<dyn Source>> {
     if context.remote_name().is_some() {
         return served;
     }
-    let or_served = |own: Box<dyn Source>| served.iter().position(|it| it.name() == own.name()).map_or(own, |at| served.remove(at));
+    let or_served =
+        |own: Box<dyn Source>| served.iter().position(|it| it.name() == own.name()).map_or(own, |at| served.remove(at));
     made_by(&ALL.concat(), context).into_iter().map(or_served).collect()
 }
 
@@ -76,6 +77,10 @@ pub fn privileged(context: &Context) -> Vec<Box<dyn Source>> {
 
 pub fn sensors(context: &Context) -> Vec<Box<dyn Source>> {
     made_by(SENSORS, context)
+}
+
+pub fn may_need_root(context: &Context, source: &str) -> bool {
+    privileged(context).iter().any(|known| known.name() == source)
 }
 
 /// Makes a running monitor read another GPU. Frames, history and a recording go on.

@@ -123,6 +123,14 @@ impl Store {
         streams
     }
 
+    /// Of those that presented last, the one that `streams` puts first.
+    pub fn newest_stream(&self) -> Option<&Table> {
+        let streams = self.streams();
+        let end_ns = |table: &Table| table.span().map_or(0, |span| span.end_ns);
+        let newest_ns = streams.iter().map(|table| end_ns(table)).max()?;
+        streams.into_iter().find(|table| newest_ns - end_ns(table) < PAUSE_NS)
+    }
+
     /// The stream that `wanted` names by its place in `streams`, its process id, name or part, or several of
     /// those three with slashes between. Unasked, the game's.
     pub fn choose_stream(&self, wanted: Option<&str>) -> Result<Option<TableId>, UnknownStream> {
@@ -208,6 +216,13 @@ impl<'a> Focus<'a> {
         let mut gaps: Vec<_> = self.store.gaps.iter().filter(concerns).filter_map(cut).collect();
         gaps.sort_by_key(|gap| gap.span.start_ns);
         gaps
+    }
+
+    /// How many blocks would have to come from the file to draw these series in columns of `column_ns`.
+    pub fn blocks_to_read(self, series: &[Series], span: Span, column_ns: i64) -> usize {
+        let is_drawn =
+            |table: &&Table| series.iter().flat_map(Series::inputs).any(|id| table.spec.series(id).is_some());
+        self.tables().filter(is_drawn).map(|table| table.blocks_to_read(span, column_ns)).sum()
     }
 
     /// The newest table with samples of the best choice of a series.

@@ -9,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use frameglass_backend::counter::Pick;
 use frameglass_backend::export::{self, By, Choice, Progress};
 use frameglass_backend::import::Purpose;
+use frameglass_backend::report::html;
 use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -17,7 +18,7 @@ use super::{Common, tell, warn};
 use crate::ui::{Output, Picture};
 
 /// Extensions that promise a format which is not written, and would be a lie on a CSV file.
-const OTHER_EXTENSIONS: [&str; 8] = ["html", "xlsx", "xls", "ods", "tsv", "jpg", "svg", "pdf"];
+const OTHER_EXTENSIONS: [&str; 7] = ["xlsx", "xls", "ods", "tsv", "jpg", "svg", "pdf"];
 const BAR_PERIOD: Duration = Duration::from_millis(100);
 const BAR_STEPS: f32 = 1000.0;
 
@@ -61,10 +62,10 @@ impl Export {
         let extension = self.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         ensure!(
             self.format.is_some() || !OTHER_EXTENSIONS.contains(&extension.as_str()),
-            "Frameglass exports CSV, JSON, Parquet, Perfetto, MangoHud and PNG, not {extension}; end the name in .csv"
+            "Frameglass exports CSV, JSON, Parquet, Perfetto, MangoHud, PNG and HTML, not {extension}; end the name in .csv"
         );
         let output = self.format.or_else(|| Output::of_path(&self.output)).unwrap_or_default();
-        let purpose = if output == Output::Picture { Purpose::Plots } else { Purpose::Numbers };
+        let purpose = if matches!(output, Output::Data(_)) { Purpose::Numbers } else { Purpose::Plots };
         let (mut recording, stream) = common.recording(&self.file, purpose)?;
         self.formulas.add_to(&mut recording.store)?;
         let (range, is_to_stdout) = (self.range.in_store(&recording.store)?, self.output == Path::new("-"));
@@ -73,12 +74,16 @@ impl Export {
             let catalogue = recording.store.catalogue();
             self.counter.iter().try_for_each(|id| catalogue.require(id).map(drop))?;
             recording.warnings().into_iter().for_each(warn);
-            let tracks = self.counter.iter().map(|id| Pick::plain(id)).collect();
-            let png = Picture::of_file(self.file.clone(), recording, stream, range, tracks).png()?;
+            let mut tracks: Vec<_> = self.counter.iter().map(|id| Pick::plain(id)).collect();
+            tracks.is_empty().then(|| tracks.clone_from(&recording.store.setup.tracks));
+            let bytes = match output {
+                Output::Report => html::of_range(&recording.store, stream, range, &tracks).into_bytes(),
+                _ => Picture::of_file(self.file.clone(), recording, stream, range, tracks).png()?,
+            };
             if is_to_stdout {
-                return Ok(std::io::stdout().write_all(&png)?);
+                return Ok(std::io::stdout().write_all(&bytes)?);
             }
-            export::save(&self.output, Some(&self.file), |file| file.write_all(&png))?;
+            export::save(&self.output, Some(&self.file), |file| file.write_all(&bytes))?;
             tell(format_args!("Wrote {}", self.output.display()));
             return Ok(());
         };

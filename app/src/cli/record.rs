@@ -16,6 +16,7 @@ use frameglass_backend::gpu::Follower;
 use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish};
 use frameglass_backend::presets::{self, Presets};
 use frameglass_backend::session::{self, Destination, Recording};
+use frameglass_backend::settings::Settings;
 use frameglass_backend::sources::{self, Context};
 use frameglass_backend::store::{Store, Table};
 use frameglass_backend::time::Span;
@@ -35,7 +36,7 @@ pub struct Record {
     /// Replace FILE if it exists
     #[arg(long)]
     force: bool,
-    /// A preset's name or file [default: Overview, unless counters are given]
+    /// A preset's name or file [default: the game's own or Overview, unless counters are given]
     #[arg(long, value_name = "NAME")]
     preset: Option<String>,
     /// A counter or role to record; may be repeated
@@ -115,11 +116,13 @@ impl Record {
         if !self.game.is_empty() {
             context.make_private();
         }
-        let preset = self.preset.as_deref().or(self.counter.is_empty().then_some(presets::DEFAULT));
-        let preset = preset
-            .map(|name| anyhow::Ok(Presets::new(&context.folders).for_gpu(context.gpu.as_ref()).find(name)?.load()?))
-            .transpose()?
-            .unwrap_or_default();
+        let presets = Presets::new(&context.folders).for_gpu(context.gpu.as_ref());
+        let programs = self.game.iter().rev().filter_map(|word| Path::new(word).file_name()?.to_str());
+        let mut of_games = Settings::load(&context.folders).map(|settings| settings.game_presets).unwrap_or_default();
+        let of_game = programs.filter_map(|name| of_games.remove(name)).find(|name| presets.named(name).is_some());
+        let usual = self.counter.is_empty().then_some(of_game.as_deref().unwrap_or(presets::DEFAULT));
+        let preset = self.preset.as_deref().or(usual);
+        let preset = preset.map(|name| anyhow::Ok(presets.find(name)?.load()?)).transpose()?.unwrap_or_default();
         let ids = self.counter.iter().cloned().chain(self.formula.iter().map(Custom::id));
         let named: Vec<_> = ids.map(|id| Pick { take_turns: self.take_turns, ..Pick::plain(&id) }).collect();
         let mut formulas = preset.formulas;

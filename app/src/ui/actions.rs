@@ -7,10 +7,10 @@ use eframe::egui::ViewportCommand;
 use frameglass_backend::control::Action;
 use frameglass_backend::gpu::Gpu;
 use frameglass_backend::import::{self, Purpose};
-use frameglass_backend::monitor::{Monitor, Wish};
-use frameglass_backend::presets::{self, Entry, Presets};
+use frameglass_backend::monitor::{Monitor, RecordingState, Wish};
+use frameglass_backend::presets;
+use frameglass_backend::remote::Route;
 
-use frameglass_backend::settings::Settings;
 use frameglass_backend::setup::{self, Order, Part};
 use frameglass_backend::sources;
 use frameglass_backend::time::Span;
@@ -18,9 +18,22 @@ use frameglass_backend::time::Span;
 use super::controls::{self, Controls};
 use super::dialogs::{self, Dialog};
 use super::page::{Data, Page};
+use super::views::Tab;
 use super::{App, Command};
 
+const RECENT_FILES: usize = 8;
+
 impl App {
+    /// Whether the palette offers it.
+    pub(super) fn applies(&self, command: Command) -> bool {
+        match command {
+            Command::Record | Command::SaveLast | Command::Mark => self.monitor().is_some(),
+            Command::RootSampler => self.monitor().is_some() && self.machine.remote_name().is_none(),
+            Command::Edit => self.pages[self.shown].data.path().is_some(),
+            _ => command != Command::Palette,
+        }
+    }
+
     pub(super) fn run(&mut self, command: Command) {
         let page = &mut self.pages[self.shown];
         let (can_follow, view) = (page.can_follow(), &mut page.view);
@@ -36,6 +49,29 @@ impl App {
             Command::Export => {
                 self.dialog = Some(Dialog::Export(dialogs::ExportDialog::new(page, self.last_recording.clone())))
             }
+            Command::Share => {
+                let dialog = dialogs::ExportDialog::new(page, self.last_recording.clone());
+                self.dialog = Some(Dialog::Export(dialog.with_output(dialogs::Output::Report)));
+            }
+            Command::ImportPreset => self.dialog = Some(Dialog::PresetFile(dialogs::PresetFileDialog::import())),
+            Command::ExportPreset => self.dialog = Some(Dialog::PresetFile(dialogs::PresetFileDialog::export(page))),
+            Command::Undo | Command::Redo => page.step_history(if command == Command::Undo { -1 } else { 1 }),
+            Command::Reveal(id) => {
+                page.bring_to_top(id);
+                self.tab = Tab::Timeline;
+            }
+            Command::Alerts(place) => {
+                self.dialog =
+                    Some(Dialog::Alerts(dialogs::AlertsDialog::new(place.and_then(|place| page.tracks.get(place)))));
+            }
+            Command::Compact => self.toggle_compact(),
+            Command::Theme(theme) => self.change_settings(move |settings| settings.theme = theme),
+            Command::RootSampler => match Route::root(&self.machine) {
+                _ if self.recording() != RecordingState::Idle => self.toasts.error("stop recording first"),
+                Ok(route) => self.dialog = Some(Dialog::RootSampler(route)),
+                Err(error) => self.toasts.error(error),
+            },
+            Command::Palette => self.dialog = Some(Dialog::Palette(dialogs::Palette::new())),
             Command::Help => self.dialog = Some(Dialog::Keys),
             Command::Pause if view.is_following => view.is_following = false,
             Command::Pause | Command::GoToEnd if can_follow => (view.is_following, view.selection) = (true, None),
@@ -67,12 +103,7 @@ impl App {
         }
     }
 
-    /// The built-in ones suit the GPU that is shown.
-    pub(super) fn presets(&self) -> Presets {
-        Presets::new(&self.machine.folders).for_gpu(self.pages[self.shown].data.store().setup.gpu.as_ref())
-    }
-
-    fn live_page(&self) -> Option<&Page> {
+    pub(super) fn live_page(&self) -> Option<&Page> {
         self.pages.iter().find(|page| page.data.monitor().is_some())
     }
 
@@ -82,6 +113,13 @@ impl App {
 
     /// Takes the place of the page that shows the same thing, if there is one.
     pub(super) fn show_page(&mut self, page: Page) {
+        if let Some(path) = page.data.path().and_then(|path| std::path::absolute(path).ok()) {
+            self.change_settings(move |settings| {
+                settings.recent_files.retain(|other| *other != path);
+                settings.recent_files.insert(0, path.clone());
+                settings.recent_files.truncate(RECENT_FILES);
+            });
+        }
         let is_same = |other: &Page| match (&other.data, &page.data) {
             (Data::File(other), Data::File(new)) => other.path == new.path,
             (other, new) => other.monitor().is_some() && new.monitor().is_some(),
@@ -96,12 +134,7 @@ impl App {
             return Ok(());
         }
         self.start_monitor()?;
-        let remembered = self.settings.preset.clone();
-        for name in remembered.as_deref().into_iter().chain([presets::DEFAULT]) {
-            if self.presets().named(name).is_some_and(|entry| self.load_preset(entry)) {
-                break;
-            }
-        }
+        self.restore_preset();
         Ok(())
     }
 
@@ -117,13 +150,21 @@ impl App {
         let monitor = Arc::new(monitor);
         self.controls.get_or_insert_with(start).aim_at(&monitor);
         self.show_page(Page::live(monitor));
+        let is_remote = self.machine.remote_name().is_some();
+        self.page().timeline.set_remote(is_remote);
+        self.obey_settings();
         Ok(())
     }
 
     /// Starts the live view afresh on another GPU, with the same tracks.
     pub(super) fn switch_gpu(&mut self, gpu: Gpu) {
-        (self.machine.gpu, self.machine.games) = (Some(gpu), Arc::default());
-        let page = self.page();
+        (self.machine.gpu, self.machine.link) = (Some(gpu), None);
+        self.restart_live();
+    }
+
+    pub(super) fn restart_live(&mut self) {
+        self.machine.games = Arc::default();
+        let Some(page) = self.live_page() else { return };
         let kept = (page.tracks.clone(), page.formulas.clone(), page.rate, page.preset.clone());
         match self.start_monitor() {
             Ok(()) => {
@@ -137,45 +178,10 @@ impl App {
         }
     }
 
-    fn load_preset(&mut self, entry: Entry) -> bool {
-        entry
-            .load()
-            .map(|preset| self.page().apply(entry, preset))
-            .inspect_err(|error| self.toasts.error(error))
-            .is_ok()
-    }
-
-    pub(super) fn apply_preset(&mut self, entry: Entry) {
-        if self.load_preset(entry) {
-            self.remember_preset();
-        }
-    }
-
-    fn apply_next_preset(&mut self) {
-        let usable: Vec<_> = self.presets().list().into_iter().filter(|entry| entry.load().is_ok()).collect();
-        let current =
-            self.page().preset.as_ref().and_then(|(current, _)| usable.iter().position(|entry| entry == current));
-        self.apply_preset(usable[current.map_or(0, |index| (index + 1) % usable.len())].clone());
-    }
-
-    /// Makes the live view's preset the one that the next launch starts with.
-    pub(super) fn remember_preset(&mut self) {
-        let Some(live) = self.live_page() else { return };
-        let name = live.preset.as_ref().map(|(entry, _)| entry.name.clone());
-        self.change_settings(|settings| settings.preset.clone_from(&name));
-    }
-
-    /// Here and in the file, where another window's changes stay.
-    pub(super) fn change_settings(&mut self, change: impl Fn(&mut Settings)) {
-        change(&mut self.settings);
-        self.monitor().inspect(|monitor| monitor.set_history(controls::history(&self.settings)));
-        match Settings::change(&self.machine.folders, change) {
-            Ok(remark) => remark.into_iter().for_each(|remark| self.toasts.error(remark)),
-            Err(error) => self.toasts.error(error),
-        }
-    }
-
     pub(super) fn open(&mut self, path: PathBuf) {
+        if presets::is_preset(&path) {
+            return self.import_preset(path);
+        }
         let folders = self.machine.folders.clone();
         let open =
             move || import::open(&path, &folders, Purpose::Plots).map(|recording| Page::file(path, recording, None));

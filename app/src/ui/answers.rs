@@ -102,12 +102,12 @@ impl Answer {
                 let [took, usual] = [stutter.frame_ms, stutter.usual_ms].map(|ms| format::quantity(ms, "ms"));
                 let headline =
                     format!("{}: frame {} took {took} instead of {usual}", stutter.cause.label(), stutter.frame);
-                (theme::VERMILION, headline, stutter.evidence.as_str())
+                (theme::vermilion(), headline, stutter.evidence.as_str())
             }
             (None, Some(summary)) => {
                 (theme::colour_of_limit(summary.limited_by), summary.headline.clone(), summary.advice)
             }
-            (None, None) => (theme::DIM, "No frames in this range".to_owned(), ""),
+            (None, None) => (theme::dim(), "No frames in this range".to_owned(), ""),
         };
         ui.horizontal(|ui| {
             let (_, bar) = ui.allocate_space(vec2(4.0, theme::ANSWER_HEIGHT));

@@ -5,20 +5,30 @@ use std::sync::Arc;
 
 use eframe::egui::{self, Frame, Key, Modifiers, Panel, ScrollArea, TextEdit, Ui};
 use frameglass_backend::counter::plan::Fit;
-use frameglass_backend::counter::{Catalogue, Counter, Listing, Pick, search};
+use frameglass_backend::counter::{Catalogue, Counter, Pick};
+use frameglass_backend::store::Focus;
+use frameglass_backend::time::Span;
 use lucide_icons::Icon;
 
 use super::fit::FitChecker;
 use super::theme;
+use list::Row;
 use rows::Status;
 use slots::SlotPanel;
+use sparklines::Sparklines;
 
+mod list;
 mod rows;
 mod slots;
+mod sparklines;
 
-enum Row {
-    Group { name: String, count: usize, is_open: bool },
-    Counter(Box<Counter>),
+/// The data and the time that sparklines show.
+type Recent<'a> = (Focus<'a>, Span);
+/// The tracks and the favourites.
+type Choices<'a> = (&'a mut Vec<Pick>, &'a mut Vec<String>);
+
+fn search_id() -> egui::Id {
+    egui::Id::unique("counter search")
 }
 
 pub struct Browser {
@@ -39,6 +49,7 @@ pub struct Browser {
     wanted: Option<String>,
     checker: FitChecker,
     slots: SlotPanel,
+    sparklines: Sparklines,
 }
 
 impl Browser {
@@ -55,6 +66,7 @@ impl Browser {
             wanted: None,
             checker: FitChecker::new(ctx),
             slots: SlotPanel::default(),
+            sparklines: Sparklines::default(),
         }
     }
 
@@ -62,9 +74,16 @@ impl Browser {
         self.wants_focus = true;
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, catalogue: &Arc<Catalogue>, tracks: &mut Vec<Pick>, is_live: bool) {
+    pub fn ui(
+        &mut self,
+        ui: &mut Ui,
+        catalogue: &Arc<Catalogue>,
+        recent: Recent<'_>,
+        (tracks, favourites): Choices<'_>,
+        is_live: bool,
+    ) {
         self.checker.update(catalogue, tracks);
-        let moved_highlight = self.search_ui(ui, catalogue, is_live);
+        let moved_highlight = self.search_ui(ui, catalogue, (tracks, favourites), is_live);
         ui.add_space(4.0);
         self.slots.ui(ui, catalogue, tracks);
         let details =
@@ -76,7 +95,7 @@ impl Browser {
                 (self.query, self.rows_of) = (String::new(), None);
             }
         }
-        self.list_ui(ui, tracks, moved_highlight);
+        self.list_ui(ui, catalogue, recent, (tracks, favourites), moved_highlight);
 
         if let Some(id) = self.wanted.clone() {
             match self.status(catalogue.get(&id).as_deref(), tracks) {
@@ -91,13 +110,20 @@ impl Browser {
     }
 
     /// Returns whether the highlight moved.
-    fn search_ui(&mut self, ui: &mut Ui, catalogue: &Arc<Catalogue>, is_live: bool) -> bool {
-        let (id, before) = (egui::Id::unique("counter search"), self.highlighted);
+    fn search_ui(
+        &mut self,
+        ui: &mut Ui,
+        catalogue: &Arc<Catalogue>,
+        (tracks, favourites): Choices<'_>,
+        is_live: bool,
+    ) -> bool {
+        let (id, before, mut stars) = (search_id(), self.highlighted, false);
         if std::mem::take(&mut self.wants_focus) {
             ui.memory_mut(|memory| memory.request_focus(id));
             (self.query, self.rows_of, self.highlighted) = (String::new(), None, 0);
         }
         if ui.memory(|memory| memory.has_focus(id)) {
+            stars = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::D));
             let presses = |key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key));
             self.highlighted = (self.highlighted + presses(Key::ArrowDown)).saturating_sub(presses(Key::ArrowUp));
         }
@@ -115,49 +141,27 @@ impl Browser {
         }
         self.is_inspection_pinned &= !field.changed() && !ui.input(|input| input.pointer.any_click());
         if !self.rows_of.as_ref().is_some_and(|known| Arc::ptr_eq(known, catalogue)) {
-            self.make_rows(catalogue, is_live);
+            self.rows = list::rows(catalogue, &self.query, favourites, &self.toggled_groups, is_live);
+            self.rows_of = Some(catalogue.clone());
         }
         self.highlighted = self.highlighted.min(self.rows.len().saturating_sub(1));
         let has_moved = field.changed() || self.highlighted != before;
-        if let Some(Row::Counter(counter)) = self.rows.get(self.highlighted).filter(|_| !self.query.is_empty()) {
-            if has_moved {
-                self.inspected = Some(counter.id.clone());
-            }
-            if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
-                self.wanted = Some(counter.id.clone());
+        let Some(row) = self.rows.get(self.highlighted).cloned() else { return has_moved };
+        if let Row::Counter(id) = &row {
+            has_moved.then(|| self.inspected = Some(id.clone()));
+            stars.then(|| self.toggle_favourite(id, favourites));
+        }
+        if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
+            match row {
+                // Whoever searches for a counter wants it there.
+                Row::Counter(id) if !self.query.is_empty() => self.wanted = Some(id),
+                _ => {
+                    self.activate(&row, tracks);
+                    field.request_focus();
+                }
             }
         }
         has_moved
-    }
-
-    fn make_rows(&mut self, catalogue: &Arc<Catalogue>, is_live: bool) {
-        self.rows_of = Some(catalogue.clone());
-        let unlisted = catalogue.unlisted(&self.query);
-        let counters = catalogue.listed().filter(|counter| is_live || counter.unavailable.is_none()).chain(&unlisted);
-        if !self.query.trim().is_empty() {
-            self.rows =
-                search::search(&self.query, counters).into_iter().cloned().map(Box::new).map(Row::Counter).collect();
-            return;
-        }
-        let mut groups: Vec<Vec<&Counter>> = Vec::new();
-        for counter in counters {
-            match groups.iter_mut().find(|members| members[0].group == counter.group) {
-                Some(members) => members.push(counter),
-                None => groups.push(vec![counter]),
-            }
-        }
-        let is_for_players = |members: &[&Counter]| {
-            members.iter().any(|counter| counter.listing == Listing::Featured && counter.unavailable.is_none())
-        };
-        groups.sort_by_key(|members| !is_for_players(members));
-        self.rows.clear();
-        for mut members in groups {
-            members.sort_by_key(|counter| counter.unavailable.is_some());
-            let name = members[0].group.clone();
-            let is_open = is_for_players(&members) != self.toggled_groups.contains(&name);
-            self.rows.push(Row::Group { name, count: members.len(), is_open });
-            self.rows.extend(members.into_iter().filter(|_| is_open).cloned().map(Box::new).map(Row::Counter));
-        }
     }
 
     fn status(&mut self, counter: Option<&Counter>, tracks: &[Pick]) -> Status {
@@ -179,43 +183,60 @@ impl Browser {
         }
     }
 
-    fn list_ui(&mut self, ui: &mut Ui, tracks: &mut Vec<Pick>, scrolls_to_highlight: bool) {
+    /// What a click or Enter does.
+    fn activate(&mut self, row: &Row, tracks: &mut Vec<Pick>) {
+        match row {
+            Row::Group { name, .. } => {
+                self.toggled_groups = &self.toggled_groups ^ &HashSet::from([name.clone()]);
+                self.rows_of = None;
+            }
+            Row::Counter(id) if tracks.iter().any(|track| track.id == *id) => tracks.retain(|track| track.id != *id),
+            Row::Counter(id) => self.wanted = Some(id.clone()),
+        }
+    }
+
+    fn toggle_favourite(&mut self, id: &String, favourites: &mut Vec<String>) {
+        match favourites.contains(id) {
+            true => favourites.retain(|other| other != id),
+            false => favourites.push(id.clone()),
+        }
+        self.rows_of = None;
+    }
+
+    fn list_ui(
+        &mut self,
+        ui: &mut Ui,
+        catalogue: &Catalogue,
+        recent: Recent<'_>,
+        (tracks, favourites): Choices<'_>,
+        has_moved: bool,
+    ) {
         ui.spacing_mut().item_spacing.y = 0.0;
         let mut area = ScrollArea::vertical().auto_shrink(false);
-        if scrolls_to_highlight {
+        if has_moved {
             area = area.vertical_scroll_offset(
                 (self.highlighted as f32 * theme::ROW_HEIGHT - ui.available_height() / 2.0).max(0.0),
             );
         }
-        let rows = std::mem::take(&mut self.rows);
+        let (rows, has_keys) = (std::mem::take(&mut self.rows), ui.memory(|memory| memory.has_focus(search_id())));
         area.show_rows(ui, theme::ROW_HEIGHT, rows.len(), |ui, visible| {
             for index in visible {
-                match &rows[index] {
-                    Row::Group { name, count, is_open } => {
-                        if rows::group_ui(ui, name, *count, *is_open).clicked() {
-                            self.toggled_groups = &self.toggled_groups ^ &HashSet::from([name.clone()]);
-                            self.rows_of = None;
-                        }
-                    }
-                    Row::Counter(counter) => {
-                        let status = self.status(Some(counter), tracks);
-                        let row = rows::counter_ui(
-                            ui,
-                            counter,
-                            &status,
-                            &self.query,
-                            !self.query.is_empty() && index == self.highlighted,
-                        );
+                let is_highlighted = index == self.highlighted && (has_keys || !self.query.is_empty());
+                let response = match &rows[index] {
+                    Row::Group { name, count, is_open } => rows::group_ui(ui, name, *count, *is_open, is_highlighted),
+                    Row::Counter(id) => {
+                        let Some(counter) = catalogue.get(id) else { continue };
+                        let (status, glimpse) =
+                            (self.status(Some(&counter), tracks), self.sparklines.of(id, catalogue, recent));
+                        let row = rows::counter_ui(ui, &counter, &status, &self.query, glimpse, is_highlighted);
                         if row.hovered() && !self.is_inspection_pinned {
-                            self.inspected = Some(counter.id.clone());
+                            self.inspected = Some(id.clone());
                         }
-                        match status {
-                            Status::Picked if row.clicked() => tracks.retain(|track| track.id != counter.id),
-                            _ if row.clicked() => self.wanted = Some(counter.id.clone()),
-                            _ => {}
-                        }
+                        rows::star_ui(ui, &row, favourites.contains(id)).then(|| self.toggle_favourite(id, favourites));
+                        row
                     }
-                }
+                };
+                response.clicked().then(|| self.activate(&rows[index], tracks));
             }
         });
         self.rows = rows;
@@ -223,7 +244,7 @@ impl Browser {
 
     fn details_ui(&mut self, ui: &mut Ui, catalogue: &Catalogue, tracks: &mut Vec<Pick>) {
         let Some(counter) = self.inspected.as_ref().and_then(|id| catalogue.get(id)) else {
-            ui.label(theme::quiet("Point at a counter to see what it means, and click to add or remove its track"));
+            ui.label(theme::quiet("Point at a counter to see what it means, and click to add or remove its track. Press / to search by keyboard."));
             return;
         };
         let status = self.status(Some(&counter), tracks);
@@ -233,16 +254,16 @@ impl Browser {
             ui.label(theme::strong(&counter.name));
             match status {
                 Status::Free if needs_slots => {
-                    drop(ui.colored_label(theme::SKY, "Can be counted together with your tracks"))
+                    drop(ui.colored_label(theme::sky(), "Can be counted together with your tracks"))
                 }
                 Status::InTurns => {
-                    drop(ui.colored_label(theme::ORANGE, "Takes turns with your tracks, as there are too few slots"))
+                    drop(ui.colored_label(theme::orange(), "Takes turns with your tracks, as there are too few slots"))
                 }
                 Status::Checking => drop(ui.label(theme::quiet("Checking whether it fits…"))),
-                Status::Unavailable(reason) => drop(ui.colored_label(theme::ORANGE, reason)),
+                Status::Unavailable(reason) => drop(ui.colored_label(theme::orange(), reason)),
                 Status::InsteadOf(others) => {
                     ui.colored_label(
-                        theme::ORANGE,
+                        theme::orange(),
                         format!("Would displace {}", others.iter().map(name).collect::<Vec<_>>().join(" and ")),
                     );
                     ui.horizontal(|ui| {

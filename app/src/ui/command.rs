@@ -1,6 +1,7 @@
-//! One list of commands behind the buttons, the keys and the key help.
+//! One list of commands behind the buttons, the keys, the palette and the key help.
 
 use eframe::egui::{self, Key, KeyboardShortcut, Modifiers, Ui};
+use frameglass_backend::settings::Theme;
 use lucide_icons::Icon;
 
 use super::theme;
@@ -11,12 +12,16 @@ pub enum Command {
     Search,
     SavePreset,
     NextPreset,
+    ImportPreset,
+    ExportPreset,
+    Undo,
+    Redo,
     Record,
     Mark,
     SaveLast,
-
     Open,
     Export,
+    Share,
     Edit,
     Pause,
     GoToStart,
@@ -28,8 +33,15 @@ pub enum Command {
     PreviousStutter,
     NextStutter,
     Show(Tab),
+    /// Brings a counter's track to the top.
+    Reveal(&'static str),
     Formulas,
-
+    /// Starting with the track at this place.
+    Alerts(Option<usize>),
+    Compact,
+    Theme(Theme),
+    RootSampler,
+    Palette,
     Help,
     Demo,
     /// An optional part, by name.
@@ -37,52 +49,70 @@ pub enum Command {
     Quit,
 }
 
-const fn bare(key: Key) -> KeyboardShortcut {
-    KeyboardShortcut::new(Modifiers::NONE, key)
+const fn with(modifiers: Modifiers, key: Key) -> Option<KeyboardShortcut> {
+    Some(KeyboardShortcut::new(modifiers, key))
 }
 
-const fn control(key: Key) -> KeyboardShortcut {
-    KeyboardShortcut::new(Modifiers::COMMAND, key)
+const fn bare(key: Key) -> Option<KeyboardShortcut> {
+    with(Modifiers::NONE, key)
 }
 
-const fn shifted(key: Key) -> KeyboardShortcut {
-    KeyboardShortcut::new(Modifiers::SHIFT, key)
+const fn control(key: Key) -> Option<KeyboardShortcut> {
+    with(Modifiers::COMMAND, key)
 }
 
 /// A key with Shift comes before the same key without, which would match it too.
-pub const KEYS: &[(Command, KeyboardShortcut, &str)] = &[
-    (Command::Search, bare(Key::Slash), "Search counters; Enter adds the highlighted one"),
-    (Command::SavePreset, control(Key::S), "Save the tracks as a preset"),
-    (Command::NextPreset, control(Key::P), "Switch to the next preset"),
+pub const COMMANDS: &[(Command, Option<KeyboardShortcut>, &str)] = &[
+    (Command::Search, bare(Key::Slash), "Search counters"),
     (Command::Record, control(Key::R), "Start or stop recording"),
     (Command::SaveLast, control(Key::L), "Save the last minutes"),
     (Command::Mark, bare(Key::M), "Drop a marker"),
     (Command::Open, control(Key::O), "Open the library, or any file"),
+    (Command::Share, with(Modifiers::COMMAND.plus(Modifiers::SHIFT), Key::E), "Share a report as a web page"),
     (Command::Export, control(Key::E), "Export a table, a trace or a picture"),
-    (Command::Edit, control(Key::T), "Write a note, trim to the selection or exclude it"),
+    (Command::Edit, control(Key::T), "Write a note, trim or exclude the selection"),
+    (Command::Show(Tab::Timeline), control(Key::Num1), "Show the timeline"),
+    (Command::Show(Tab::Statistics), control(Key::Num2), "Show statistics of the range"),
+    (Command::Show(Tab::Compare), control(Key::Num3), "Compare runs"),
     (Command::Pause, bare(Key::Space), "Pause or resume the view; capture goes on"),
     (Command::GoToStart, bare(Key::Home), "Go to the start"),
     (Command::GoToEnd, bare(Key::End), "Follow live, or go to the end"),
     (Command::Fit, bare(Key::F), "Fit the selection, or everything"),
     (Command::ClearSelection, bare(Key::Escape), "Clear the selection"),
-    (Command::PreviousStutter, shifted(Key::ArrowLeft), "Go to the previous stutter"),
-    (Command::NextStutter, shifted(Key::ArrowRight), "Go to the next stutter"),
+    (Command::PreviousStutter, with(Modifiers::SHIFT, Key::ArrowLeft), "Go to the previous stutter"),
+    (Command::NextStutter, with(Modifiers::SHIFT, Key::ArrowRight), "Go to the next stutter"),
     (Command::PreviousFrame, bare(Key::ArrowLeft), "Select the previous frame"),
     (Command::NextFrame, bare(Key::ArrowRight), "Select the next frame"),
-    (Command::Show(Tab::Timeline), control(Key::Num1), "Show the timeline"),
-    (Command::Show(Tab::Statistics), control(Key::Num2), "Show statistics of the selection, or of what is on view"),
-    (Command::Show(Tab::Compare), control(Key::Num3), "Compare runs"),
-    (Command::Formulas, control(Key::N), "Make or change a counter of your own"),
+    (Command::Redo, with(Modifiers::COMMAND.plus(Modifiers::SHIFT), Key::Z), "Redo a change to the tracks"),
+    (Command::Undo, control(Key::Z), "Undo a change to the tracks"),
+    (Command::Formulas, control(Key::N), "Make a counter of your own from a formula"),
+    (Command::SavePreset, control(Key::S), "Save the tracks as a preset"),
+    (Command::NextPreset, control(Key::P), "Switch to the next preset"),
+    (Command::ImportPreset, None, "Import a preset"),
+    (Command::ExportPreset, None, "Export the tracks as a preset file"),
+    (Command::Alerts(None), None, "Add or remove alerts"),
+    (Command::Compact, control(Key::M), "Switch the compact, always-on-top mode"),
+    (Command::Theme(Theme::Dark), None, "Use the dark theme"),
+    (Command::Theme(Theme::Light), None, "Use the light theme"),
+    (Command::Theme(Theme::System), None, "Use the desktop's theme"),
+    (Command::RootSampler, None, "Use a root sampler for the GPU's counters"),
+    (Command::Demo, None, "Watch the demo"),
+    (Command::Palette, control(Key::K), "Find a command"),
     (Command::Help, bare(Key::Questionmark), "Show the keys"),
     (Command::Quit, control(Key::Q), "Quit; a recording is saved first"),
 ];
 
-/// What is held or dragged, as opposed to pressed. The timeline reads these itself.
-pub const GESTURES: [(&str, &str); 4] = [
-    ("W, S or Ctrl+wheel", "Zoom at the pointer"),
-    ("A, D, Shift+drag or right-drag", "Pan"),
+/// What the timeline and the browser read themselves.
+pub const GESTURES: [(&str, &str); 9] = [
+    ("W, S, Ctrl+wheel", "Zoom at the pointer"),
+    ("A, D, Shift+drag", "Pan; so does a right-drag"),
     ("Drag", "Select a range"),
     ("Click a frame", "Zoom to it"),
+    ("Drag a track's name", "Move the track"),
+    ("Drag a track's edge", "Resize it; a double click undoes that"),
+    ("Up, Down, Enter", "In the search: choose a row and add it"),
+    ("Ctrl+D", "In the search: make it a favourite"),
+    ("Ctrl+plus, minus", "Make everything larger or smaller"),
 ];
 
 impl Command {
@@ -99,9 +129,20 @@ impl Command {
             ui.input_mut(|input| input.events.retain(|event| !is_letter(event)));
         }
         let keeps_bare_keys = is_typing || egui::Popup::is_any_open(ui.ctx());
-        let usable = KEYS.iter().filter(|(_, shortcut, _)| !keeps_bare_keys || shortcut.modifiers.command);
-        let pressed = usable.filter(|(_, shortcut, _)| ui.input_mut(|input| input.consume_shortcut(shortcut)));
-        pressed.map(|key| key.0).chain(starts_search.then_some(Self::Search)).collect()
+        // A field has its own undo.
+        let is_usable = |command: Self, shortcut: &KeyboardShortcut| {
+            !keeps_bare_keys
+                || (shortcut.modifiers.command && !(is_typing && matches!(command, Self::Undo | Self::Redo)))
+        };
+        let is_pressed = |(command, shortcut, _): &&(Self, Option<KeyboardShortcut>, &str)| {
+            shortcut
+                .is_some_and(|keys| is_usable(*command, &keys) && ui.input_mut(|input| input.consume_shortcut(&keys)))
+        };
+        COMMANDS.iter().filter(is_pressed).map(|entry| entry.0).chain(starts_search.then_some(Self::Search)).collect()
+    }
+
+    fn entry(self) -> (Option<KeyboardShortcut>, &'static str) {
+        COMMANDS.iter().find(|entry| entry.0 == self).map_or((None, ""), |entry| (entry.1, entry.2))
     }
 
     /// A button whose tooltip gives the key.
@@ -109,13 +150,25 @@ impl Command {
         self.with_key_hint(ui.button(theme::with_icon(icon, label))).clicked().then_some(self)
     }
 
+    pub fn icon_ui(self, ui: &mut Ui, icon: Icon) -> Option<Self> {
+        let button = ui.button(icon.unicode().to_string());
+        button.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Button, true, self.entry().1));
+        self.with_key_hint(button).clicked().then_some(self)
+    }
+
+    /// A row of a menu.
+    pub fn item_ui(self, ui: &mut Ui, label: &str) -> Option<Self> {
+        let keys = self.entry().0.map(|shortcut| key_name(ui.ctx(), &shortcut)).unwrap_or_default();
+        ui.add(egui::Button::selectable(false, label).shortcut_text(keys)).clicked().then_some(self)
+    }
+
     pub fn with_key_hint(self, response: egui::Response) -> egui::Response {
-        match KEYS.iter().find(|key| key.0 == self) {
-            Some((_, shortcut, meaning)) => {
-                let keys = key_name(&response.ctx, shortcut);
+        match self.entry() {
+            (Some(shortcut), meaning) => {
+                let keys = key_name(&response.ctx, &shortcut);
                 response.on_hover_text(format!("{meaning} ({keys})"))
             }
-            None => response,
+            (None, _) => response,
         }
     }
 }

@@ -3,23 +3,28 @@
 use std::path::PathBuf;
 
 use eframe::egui::text::{CCursor, CCursorRange};
-use eframe::egui::{self, Align, Button, Grid, Id, Key, Layout, Modal, TextEdit, Ui};
+use eframe::egui::{self, Align, Id, Key, Layout, Modal, TextEdit, Ui};
 
+pub use alerts::AlertsDialog;
 pub use edit::EditDialog;
 pub use export::{ExportDialog, Output};
 pub use formula::FormulaDialog;
 pub use open::OpenDialog;
+pub use palette::Palette;
 pub use preset::PresetDialog;
+pub use preset_file::PresetFileDialog;
 
-use super::command::{GESTURES, KEYS, key_name};
 use super::{App, theme};
-use crate::desktop::Hotkey;
 
+mod alerts;
 mod edit;
 mod export;
 mod formula;
 mod open;
+mod palette;
 mod preset;
+mod preset_file;
+mod root_sampler;
 
 pub enum Dialog {
     Preset(PresetDialog),
@@ -27,7 +32,12 @@ pub enum Dialog {
     Export(ExportDialog),
     Edit(EditDialog),
     Formula(FormulaDialog),
+    PresetFile(PresetFileDialog),
+    Alerts(AlertsDialog),
+    RootSampler(frameglass_backend::remote::Route),
+    Palette(Palette),
     Keys,
+
     SelfTest(Vec<frameglass_backend::doctor::Check>),
 }
 
@@ -39,6 +49,10 @@ impl Dialog {
             Self::Export(_) => "Export",
             Self::Edit(_) => "Note and trim",
             Self::Formula(_) => "Your own counters",
+            Self::PresetFile(dialog) => dialog.name(),
+            Self::Alerts(_) => "Alerts",
+            Self::RootSampler(_) => "Root sampler",
+            Self::Palette(_) => "Commands",
             Self::Keys => "Keys",
             Self::SelfTest(_) => "Self-test",
         }
@@ -50,8 +64,13 @@ impl App {
     pub(super) fn dialog_ui(&mut self, ctx: &egui::Context) {
         let Some(mut dialog) = self.dialog.take() else { return };
         let frame = egui::Frame::popup(&ctx.global_style()).inner_margin(16);
+        let mut chosen = None;
         let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ctx, |ui| {
-            ui.set_width(if matches!(dialog, Dialog::Open(_)) { open::WIDTH } else { theme::DIALOG_WIDTH });
+            ui.set_width(if matches!(dialog, Dialog::Open(_) | Dialog::Keys) {
+                open::WIDTH
+            } else {
+                theme::DIALOG_WIDTH
+            });
             ui.spacing_mut().item_spacing.y = 8.0;
             match &mut dialog {
                 Dialog::Preset(dialog) => dialog.ui(ui, self),
@@ -59,11 +78,19 @@ impl App {
                 Dialog::Export(dialog) => dialog.ui(ui, self),
                 Dialog::Edit(dialog) => dialog.ui(ui, self),
                 Dialog::Formula(dialog) => dialog.ui(ui, self.page()),
-                Dialog::Keys => keys_ui(ui, self.controls.as_ref().map_or(&[], |controls| &controls.hotkeys)),
+                Dialog::PresetFile(dialog) => dialog.ui(ui, self),
+                Dialog::Alerts(dialog) => dialog.ui(ui, self),
+                Dialog::RootSampler(route) => root_sampler::ui(ui, route, self),
+                Dialog::Palette(palette) => chosen = palette.ui(ui, |command| self.applies(command)),
+                Dialog::Keys => palette::keys_ui(ui, self.controls.as_ref().map_or(&[], |controls| &controls.hotkeys)),
                 Dialog::SelfTest(checks) => super::machine::self_test_ui(ui, checks),
             }
         });
         self.dialog = (!modal.should_close()).then_some(dialog);
+        if let Some(command) = chosen {
+            self.run(command);
+            ctx.request_repaint();
+        }
     }
 
     /// Runs the desktop's file chooser, and puts its answer into the open dialog's field.
@@ -72,6 +99,7 @@ impl App {
             move || choose(rfd::FileDialog::new()),
             |app, path| match (&mut app.dialog, path) {
                 (Some(Dialog::Export(dialog)), Some(path)) => dialog.set_path(&path),
+                (Some(Dialog::PresetFile(dialog)), Some(path)) => dialog.path.text = path.display().to_string(),
                 (dialog @ Some(Dialog::Open(_)), Some(path)) => {
                     *dialog = None;
                     app.open(path);
@@ -135,28 +163,11 @@ impl Field {
 /// Cancel, and the button that acts. Returns whether that was clicked.
 fn buttons_ui(ui: &mut Ui, action: &str) -> bool {
     let contents = |ui: &mut Ui| {
-        let acts = ui.add(Button::new(theme::strong(action)).fill(theme::BLUE)).clicked();
+        let acts = ui.add(theme::filled_button(action, theme::blue())).clicked();
         if ui.button("Cancel").clicked() {
             ui.close();
         }
         acts
     };
     ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), contents).inner).inner
-}
-
-fn keys_ui(ui: &mut Ui, hotkeys: &[Hotkey]) {
-    ui.heading("Keys");
-    let global = hotkeys.iter().map(|hotkey| (format!("{}, anywhere", hotkey.keys), hotkey.meaning));
-    let keys: Vec<_> =
-        KEYS.iter().map(|(_, shortcut, meaning)| (key_name(ui.ctx(), shortcut), *meaning)).chain(global).collect();
-    Grid::new("keys").spacing([20.0, 4.0]).show(ui, |ui| {
-        for (keys, meaning) in GESTURES.map(|(keys, meaning)| (keys.to_owned(), meaning)).into_iter().chain(keys) {
-            ui.label(theme::strong(keys));
-            ui.label(meaning);
-            ui.end_row();
-        }
-    });
-    if ui.button("Close").clicked() {
-        ui.close();
-    }
 }

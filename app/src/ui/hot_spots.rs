@@ -34,7 +34,7 @@ pub struct HotSpots {
 /// `None` stands for issuing.
 pub fn colour_of(reason: Option<&str>) -> Color32 {
     let place = reason.map_or(Some(0), |reason| Some(1 + place_of(reason)?));
-    place.and_then(|place| theme::STALLS.get(place).copied()).unwrap_or(theme::HOVERED)
+    place.and_then(|place| theme::stalls().get(place).copied()).unwrap_or(theme::hovered())
 }
 
 fn figure_ui(ui: &mut Ui, swatch: Option<Color32>, (name, meaning): (&str, &str), value: String) {

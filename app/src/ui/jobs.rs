@@ -45,6 +45,14 @@ impl Jobs {
         self.running.push((label, self.start_unwatched(work, finish)));
     }
 
+    /// For work that returns the file that it wrote.
+    pub fn start_writing(&mut self, write: impl FnOnce() -> anyhow::Result<std::path::PathBuf> + Send + 'static) {
+        self.start("Exporting", write, |app, written| match written {
+            Ok(path) => app.toasts.confirm(format!("Wrote {}", path.display())),
+            Err(error) => app.toasts.error(error),
+        });
+    }
+
     /// For a job that waits for the user, and may be abandoned.
     pub fn start_unwatched<T: Send + 'static>(
         &self,

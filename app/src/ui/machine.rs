@@ -98,7 +98,8 @@ impl App {
 pub fn self_test_ui(ui: &mut Ui, checks: &[Check]) {
     ui.heading("Self-test");
     for check in checks {
-        let (icon, colour) = if check.ok { (Icon::Check, theme::SKY) } else { (Icon::TriangleAlert, theme::ORANGE) };
+        let (icon, colour) =
+            if check.ok { (Icon::Check, theme::sky()) } else { (Icon::TriangleAlert, theme::orange()) };
         ui.horizontal_top(|ui| {
             ui.label(RichText::new(icon.unicode()).color(colour));
             ui.vertical(|ui| {

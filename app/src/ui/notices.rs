@@ -4,7 +4,7 @@ use eframe::egui::{Align, Label, Layout, RichText, Ui};
 use frameglass_backend::doctor;
 use frameglass_backend::event::Reason;
 use frameglass_backend::monitor::Monitor;
-use frameglass_backend::sources::{Context, Fix, Problem};
+use frameglass_backend::sources::{self, Context, Fix, Problem};
 use lucide_icons::Icon;
 
 use super::page::Data;
@@ -42,14 +42,20 @@ fn gather(data: &Data, machine: &Context) -> Vec<Notice> {
             return file.recording.warnings().into_iter().map(|warning| Notice::new(warning, true)).collect();
         }
     };
-    let no_gpu = doctor::gpu_problem(machine).map(|problem| Notice {
+    let no_gpu = doctor::gpu_problem(machine).filter(|_| machine.remote_name().is_none()).map(|problem| Notice {
         action: Some((Command::Demo, Icon::Play, "Watch the demo")),
         ..Notice::new(problem.message, false)
     });
     let problems = monitor.health().into_iter().filter_map(|health| {
         let problem = health.problem.filter(|problem| problem.reason != Reason::Asleep)?;
         let part = problem.fix.as_ref().and_then(|fix| fix.installs);
-        let action = part.map(|part| (Command::Install(part), Icon::Download, "Install"));
+        let is_denied = problem.reason == Reason::NotPermitted
+            && machine.link.is_none()
+            && sources::may_need_root(machine, health.source);
+        let has_ended = problem.reason == Reason::Lost && machine.link.as_ref().is_some_and(|link| link.route.is_root);
+        let elevate =
+            (is_denied || has_ended).then_some((Command::RootSampler, Icon::ShieldCheck, "Use a root sampler…"));
+        let action = part.map(|part| (Command::Install(part), Icon::Download, "Install")).or(elevate);
         Some(Notice {
             text: format!("{}: {}", health.source, problem.message),
             is_warning: true,
@@ -57,6 +63,9 @@ fn gather(data: &Data, machine: &Context) -> Vec<Notice> {
             action,
         })
     });
+    // A link that is down is every source's problem.
+    let mut problems: Vec<_> = problems.collect();
+    problems.dedup_by(|a, b| a.text.split_once(": ").map(|it| it.1) == b.text.split_once(": ").map(|it| it.1));
     let asleep = asleep(monitor).map(|problem| Notice::new(problem.message, false));
     no_gpu.into_iter().chain(asleep).chain(problems).collect()
 }
@@ -77,7 +86,7 @@ pub fn ui(
         theme::card_frame().show(ui, |ui| {
             ui.horizontal_top(|ui| {
                 let (icon, colour) =
-                    if notice.is_warning { (Icon::TriangleAlert, theme::ORANGE) } else { (Icon::Info, theme::SKY) };
+                    if notice.is_warning { (Icon::TriangleAlert, theme::orange()) } else { (Icon::Info, theme::sky()) };
                 ui.label(RichText::new(icon.unicode()).color(colour));
                 ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
                     dismissed.extend(
@@ -89,7 +98,7 @@ pub fn ui(
                         ui.add(Label::new(&notice.text).wrap());
                         if let Some(fix) = &notice.fix {
                             ui.add(Label::new(theme::quiet(&fix.advice)).wrap());
-                            notice.action.is_none().then(|| copyable_ui(ui, &fix.command));
+                            fix.installs.is_none().then(|| copyable_ui(ui, &fix.command));
                         }
                     });
                 });

@@ -5,8 +5,9 @@ use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use eframe::egui;
 use frameglass_backend::analysis::Stutter;
-use frameglass_backend::counter::{Catalogue, Custom, Listing, Pick, custom};
+use frameglass_backend::counter::{Catalogue, Custom, Listing, Look, Pick, custom};
 use frameglass_backend::event::TableId;
 use frameglass_backend::files::FileError;
 use frameglass_backend::monitor::{Monitor, Rate, Wish};
@@ -15,7 +16,8 @@ use frameglass_backend::session::Recording;
 use frameglass_backend::store::{Focus, PAUSE_NS, Store, Table};
 use frameglass_backend::time::{MILLISECOND, SECOND, Span, now_ns};
 
-use super::answers::{Answers, Judged};
+use super::answers::{Answer, Answers, Judged};
+use super::history::History;
 use super::hot_spots::HotSpots;
 use super::timeline::Timeline;
 use super::view::View;
@@ -112,8 +114,11 @@ pub struct Page {
     pub timeline: Timeline,
     pub spread: SpreadView,
     pub hot_spots: HotSpots,
-    pub answers: Answers,
+    answers: Answers,
     pub judged: Arc<Judged>,
+    /// Counters that alerts need, whether or not they have a track.
+    pub watched: Vec<Pick>,
+    history: History<(Vec<Pick>, Vec<Custom>)>,
     /// The stutter whose counters were last brought to the top.
     revealed: Option<Span>,
     advanced_at_ns: i64,
@@ -138,6 +143,8 @@ impl Page {
             hot_spots: HotSpots::default(),
             answers,
             judged,
+            watched: Vec::new(),
+            history: History::default(),
             revealed: None,
             advanced_at_ns: now_ns(),
         }
@@ -180,7 +187,7 @@ impl Page {
     }
 
     /// Puts the counters that explain a stutter at the top, once. Only recorded ones, so that sampling does not change.
-    pub fn reveal(&mut self, stutter: &Stutter, focus: Focus<'_>) {
+    fn reveal(&mut self, stutter: &Stutter, focus: Focus<'_>) {
         if self.revealed.replace(stutter.span) == Some(stutter.span) {
             return;
         }
@@ -188,17 +195,40 @@ impl Page {
         let ids = stutter.cause.counters().iter().copied().chain(stutter.suspects.iter().map(|it| it.id.as_str()));
         let recorded = ids.filter(|id| catalogue.value(id).is_some_and(|series| focus.table_of(&series).is_some()));
         for id in recorded.take(MOST_REVEALED_TRACKS).collect::<Vec<_>>().into_iter().rev() {
-            let known = self.tracks.iter().position(|pick| pick.id == id).map(|index| self.tracks.remove(index));
-            self.tracks.insert(0, known.unwrap_or_else(|| Pick::plain(id)));
+            self.bring_to_top(id);
         }
+    }
+
+    pub fn bring_to_top(&mut self, id: &str) {
+        let known = self.tracks.iter().position(|pick| pick.id == id).map(|index| self.tracks.remove(index));
+        let pick = known.unwrap_or_else(|| Pick::plain(id));
+        self.tracks.insert(0, Pick { look: Look { collapsed: false, overlaid: false, ..pick.look }, ..pick });
+    }
+
+    /// Call after anything that may have changed the tracks.
+    pub fn settle(&mut self) {
+        if self.history.observe(&(self.tracks.clone(), self.formulas.clone())) {
+            self.send_wish();
+        }
+    }
+
+    pub fn step_history(&mut self, step: isize) {
+        if let Some(state) = self.history.step(step) {
+            (self.tracks, self.formulas) = state;
+            self.send_wish();
+        }
+    }
+
+    pub fn game(&self) -> Option<String> {
+        Some(self.data.store().focus(self.stream).stream?.spec.stream()?.name.clone())
     }
 
     pub fn can_follow(&self) -> bool {
         self.data.monitor().is_some() || self.data.is_replay()
     }
 
-    /// Moves the page on to the present.
-    pub fn advance<'a>(&mut self, store: &'a Store) -> Focus<'a> {
+    /// Moves the page on to the present, and returns what is known of its range.
+    pub fn advance<'a>(&mut self, ctx: &egui::Context, store: &'a Store) -> (Focus<'a>, Option<Arc<Answer>>) {
         let now_ns = now_ns();
         let elapsed_ns = now_ns - std::mem::replace(&mut self.advanced_at_ns, now_ns);
         let (mut extent, recorded) = (self.view.extent, store.span().unwrap_or(self.view.extent));
@@ -217,7 +247,11 @@ impl Page {
             };
         }
         self.view.set_extent(extent);
-        store.focus(self.stream)
+        let answer;
+        let focus = store.focus(self.stream);
+        (self.judged, answer) = self.answers.get(ctx, &self.data, focus, &self.view);
+        answer.iter().flat_map(|answer| &answer.stutter).for_each(|stutter| self.reveal(stutter, focus));
+        (focus, answer)
     }
 
     pub fn as_preset(&self) -> Preset {
@@ -231,9 +265,13 @@ impl Page {
     }
 
     pub fn apply(&mut self, entry: Entry, preset: Preset) {
+        self.lay_out(&preset);
+        self.preset = Some((entry, preset));
+    }
+
+    pub fn lay_out(&mut self, preset: &Preset) {
         (self.tracks, self.rate) = (preset.tracks.clone(), preset.rate_hz);
         custom::merge(&mut self.formulas, preset.formulas.iter().cloned());
-        self.preset = Some((entry, preset));
         self.send_wish();
     }
 
@@ -248,23 +286,29 @@ impl Page {
         }
     }
 
+    pub fn is_changed(&self) -> bool {
+        self.preset.as_ref().is_none_or(|(_, saved)| {
+            let has_formulas = saved.formulas.iter().all(|formula| self.formulas.contains(formula));
+            saved.tracks != self.tracks || saved.rate_hz != self.rate || !has_formulas
+        })
+    }
+
     pub fn preset_label(&self) -> String {
         match &self.preset {
-            Some((entry, saved))
-                if saved.tracks == self.tracks
-                    && saved.rate_hz == self.rate
-                    && saved.formulas.iter().all(|it| self.formulas.contains(it)) =>
-            {
-                entry.name.clone()
-            }
-            Some((entry, _)) => format!("{} (changed)", entry.name),
+            Some((entry, _)) if self.is_changed() => format!("{} (changed)", entry.name),
+            Some((entry, _)) => entry.name.clone(),
             None if self.data.monitor().is_some() => "No preset".to_owned(),
             None => "As recorded".to_owned(),
         }
     }
 
-    pub fn wish(&self) -> Wish {
-        Wish { picks: self.tracks.clone(), formulas: self.formulas.clone(), rate: self.rate }
+    fn wish(&self) -> Wish {
+        let unseen = self.watched.iter().filter(|watched| self.tracks.iter().all(|track| track.id != watched.id));
+        Wish {
+            picks: self.tracks.iter().chain(unseen).cloned().collect(),
+            formulas: self.formulas.clone(),
+            rate: self.rate,
+        }
     }
 
     pub fn send_wish(&self) {

@@ -72,11 +72,12 @@ impl Picture {
         ];
         let (title, mut timeline) =
             (title.into_iter().flatten().collect::<Vec<_>>().join("  ·  "), Timeline::default());
+        timeline.waits_for_file = true;
         let mut draw = |ui: &mut Ui| {
             Panel::top("title").frame(theme::bar_frame()).show(ui, |ui| ui.label(theme::strong(&title)));
             Panel::right("statistics")
                 .frame(theme::side_frame())
-                .exact_size(theme::STATISTICS_WIDTH)
+                .exact_size(frameglass_backend::settings::WindowState::default().statistics_width)
                 .show(ui, |ui| statistics::ui(ui, &answer, &mut self.view));
             CentralPanel::default().frame(theme::plot_frame()).show(ui, |ui| {
                 focus.stream.inspect(|_| answer.headline_ui(ui));

@@ -8,8 +8,9 @@ use frameglass_backend::store::{Focus, Frame, frame_columns as columns};
 use frameglass_backend::time::Span;
 
 use super::answers::Answer;
-use super::theme;
+use super::glance::{self, Tile};
 use super::view::View;
+use super::{Command, theme};
 use crate::format;
 
 const SLOWEST_COUNT: usize = 10;
@@ -19,6 +20,7 @@ type Row = (&'static str, String, &'static str);
 
 pub struct Figures {
     stats: FrameStats,
+    pub tiles: Vec<Tile>,
     is_sampled: bool,
     /// With the cause, if it is a stutter.
     slowest: Vec<(Frame, Option<Cause>)>,
@@ -46,8 +48,10 @@ impl Figures {
                 slowest.truncate(SLOWEST_COUNT);
             }
         });
+        let stats = FrameStats::new(frames);
         Self {
-            stats: FrameStats::new(frames),
+            tiles: glance::tiles(focus, &stats, range),
+            stats,
             is_sampled: focus.is_sampled(),
             slowest,
             stutters: stutters.len(),
@@ -77,8 +81,6 @@ impl Figures {
             )
         });
         let rows = [
-            ("Average", format::optional(stats.avg_fps, "FPS"), "Frames divided by the time they took"),
-            ("1 % low", format::optional(stats.low1_fps, "FPS"), "From the mean time of the slowest 1 % of frames"),
             ("Median", format::optional(stats.p50_ms, "ms"), "Half of the frames took this long or less"),
             ("99th percentile", format::optional(stats.p99_ms, "ms"), "99 % of the frames took this long or less"),
         ];
@@ -112,16 +114,17 @@ fn row_ui(ui: &mut Ui, (name, value, meaning): &Row) {
     });
 }
 
-pub fn ui(ui: &mut Ui, answer: &Answer, view: &mut View) {
+pub fn ui(ui: &mut Ui, answer: &Answer, view: &mut View) -> Option<Command> {
     let what = if view.selection.is_some() { "Selection" } else { "In view" };
     ui.label(theme::quiet(format!("{what}, {}", format::length(answer.range.seconds()))));
     let figures = &answer.figures;
     if figures.stats.frames == 0 {
         ui.label(theme::quiet("No frames"));
-        return;
+        return glance::ui(ui, &figures.tiles, 2).map(Command::Reveal);
     }
     let mean_ms = format::optional(figures.stats.avg_fps.map(|fps| 1000.0 / fps), "ms");
     ui.label(theme::strong(mean_ms).font(theme::HEADLINE)).on_hover_text("Mean frame time");
+    let clicked = answer.stutter.is_none().then(|| glance::ui(ui, &figures.tiles, 2)).flatten();
     ScrollArea::vertical().show(ui, |ui| {
         match &answer.stutter {
             Some(stutter) => suspects_ui(ui, stutter),
@@ -143,7 +146,7 @@ pub fn ui(ui: &mut Ui, answer: &Answer, view: &mut View) {
             figures.details.iter().for_each(|row| row_ui(ui, row));
         }
         if let Some(doubt) = &figures.doubt {
-            ui.label(RichText::new(doubt).color(theme::ORANGE));
+            ui.label(RichText::new(doubt).color(theme::orange()));
         }
         ui.separator();
         if answer.stutter.is_none() {
@@ -153,6 +156,7 @@ pub fn ui(ui: &mut Ui, answer: &Answer, view: &mut View) {
             view.show(view.extent);
         }
     });
+    clicked.map(Command::Reveal)
 }
 
 fn suspects_ui(ui: &mut Ui, stutter: &Stutter) {
@@ -171,7 +175,7 @@ fn slowest_ui(ui: &mut Ui, slowest: &[(Frame, Option<Cause>)], view: &mut View) 
     for (frame, cause) in slowest {
         let (at, took) =
             (format::clock(frame.span.end_ns - view.origin_ns, 2), format::optional(frame.milliseconds(), "ms"));
-        let took = RichText::new(took).color(if cause.is_some() { theme::ORANGE } else { theme::STRONG });
+        let took = RichText::new(took).color(if cause.is_some() { theme::orange() } else { theme::bright() });
         let row =
             Button::new(cause.map_or(at.as_str(), |cause| cause.label())).right_text(took).frame_when_inactive(false);
         let row = ui.add_sized([ui.available_width(), theme::ROW_HEIGHT], row.truncate());

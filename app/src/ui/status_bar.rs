@@ -76,7 +76,7 @@ fn capture_ui(ui: &mut Ui, monitor: &Monitor) {
     let is_awake = |health: &&Health| health.problem.as_ref().is_none_or(|problem| problem.reason != Reason::Asleep);
     for health in sources.iter().filter(is_awake) {
         if let Some(problem) = health.problem.as_ref().filter(|_| health.achieved_hz.is_none()) {
-            ui.label(RichText::new(format!("{}: {}", health.source, problem.reason.label())).color(theme::ORANGE))
+            ui.label(RichText::new(format!("{}: {}", health.source, problem.reason.label())).color(theme::orange()))
                 .on_hover_text(&problem.message);
         } else if let Some(achieved_hz) = health.achieved_hz {
             let hint =
@@ -87,7 +87,7 @@ fn capture_ui(ui: &mut Ui, monitor: &Monitor) {
     }
     match sources.iter().map(|health| health.lost).sum::<u64>() {
         0 => ui.label(theme::quiet("No samples lost")),
-        lost => ui.label(RichText::new(format!("{lost} samples lost")).color(theme::ORANGE)),
+        lost => ui.label(RichText::new(format!("{lost} samples lost")).color(theme::orange())),
     };
     let id = Id::unique("own cost");
     let cost = Cost::measure(monitor, ui.data(|data| data.get_temp(id)));

@@ -1,42 +1,62 @@
 //! Every colour and size of the window.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use eframe::egui::epaint::text::{FontInsert, FontPriority, InsertFontFamily};
 use eframe::egui::{self, Color32, FontData, FontFamily, FontId, Frame, Margin, RichText, Stroke, TextStyle, vec2};
 use frameglass_backend::analysis::Limit;
+use frameglass_backend::counter::{Hue, Pick};
 use lucide_icons::Icon;
 
-const fn rgb(hex: u32) -> Color32 {
-    Color32::from_rgb((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
+/// Each has a value for the dark theme and one for the light.
+macro_rules! colours {
+    ($($name:ident: $dark:literal, $light:literal;)*) => {
+        $(pub fn $name() -> Color32 {
+            let hex: u32 = if IS_LIGHT.load(Relaxed) { $light } else { $dark };
+            Color32::from_rgb((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
+        })*
+    };
 }
 
-pub const BACKGROUND: Color32 = rgb(0x14161A);
-pub const PANEL: Color32 = rgb(0x1B1E24);
-pub const RAISED: Color32 = rgb(0x282C35);
-pub const HOVERED: Color32 = rgb(0x353B47);
-pub const HAIRLINE: Color32 = rgb(0x2C313A);
-pub const GRID: Color32 = rgb(0x22262D);
-pub const TEXT: Color32 = rgb(0xD5D9E0);
-pub const STRONG: Color32 = rgb(0xFFFFFF);
-pub const QUIET: Color32 = rgb(0x949CAA);
-pub const DIM: Color32 = rgb(0x6B7380);
+static IS_LIGHT: AtomicBool = AtomicBool::new(false);
 
-// The Okabe-Ito set, which stays distinct for colour-blind eyes.
-pub const SKY: Color32 = rgb(0x56B4E9);
-pub const ORANGE: Color32 = rgb(0xE69F00);
-pub const VERMILION: Color32 = rgb(0xD55E00);
-pub const BLUE: Color32 = rgb(0x0072B2);
-const GREEN: Color32 = rgb(0x009E73);
-const PINK: Color32 = rgb(0xCC79A7);
-const DATA: [Color32; 5] = [SKY, ORANGE, GREEN, PINK, rgb(0xF0E442)];
+colours! {
+    background: 0x14161A, 0xFFFFFF;
+    panel: 0x1B1E24, 0xF3F4F7;
+    raised: 0x282C35, 0xE4E7EC;
+    hovered: 0x353B47, 0xD2D7DF;
+    hairline: 0x2C313A, 0xD5D9E0;
+    grid: 0x22262D, 0xE9EBEF;
+    selected: 0x0072B2, 0xB5DCF5;
+    text: 0xD5D9E0, 0x2A2F38;
+    bright: 0xFFFFFF, 0x000000;
+    muted: 0x949CAA, 0x555D6B;
+    dim: 0x7D8593, 0x6B7380;
+}
+
+// The Okabe-Ito set, which stays distinct for colour-blind eyes. On white, its three lightest are darkened.
+colours! {
+    sky: 0x56B4E9, 0x1F8AC9;
+    orange: 0xE69F00, 0xA86A00;
+    green: 0x009E73, 0x008C66;
+    pink: 0xCC79A7, 0xB5588E;
+    yellow: 0xF0E442, 0x8C8400;
+    vermilion: 0xD55E00, 0xC94F00;
+    blue: 0x0072B2, 0x0065A0;
+}
+
 /// For waves that issue, and then for each stall reason in its order.
-pub const STALLS: [Color32; 10] = [DATA[2], ORANGE, DATA[4], DATA[3], SKY, BLUE, VERMILION, TEXT, QUIET, DIM];
+pub fn stalls() -> [Color32; 10] {
+    [green(), orange(), yellow(), pink(), sky(), blue(), vermilion(), text(), muted(), dim()]
+}
 
+pub const LINE_WIDTH: f32 = 1.2;
 pub const BAND_OPACITY: f32 = 0.38;
 pub const FILL_OPACITY: f32 = 0.10;
 
 pub const ROW_HEIGHT: f32 = 24.0;
-pub const BROWSER_WIDTH: f32 = 264.0;
-pub const STATISTICS_WIDTH: f32 = 204.0;
+
+pub const TILE_HEIGHT: f32 = 42.0;
 pub const DETAILS_HEIGHT: f32 = 148.0;
 pub const DIALOG_WIDTH: f32 = 480.0;
 pub const GUTTER_WIDTH: f32 = 62.0;
@@ -51,6 +71,9 @@ pub const STATE_WIDTH: f32 = 84.0;
 pub const TABLE_ROW_HEIGHT: f32 = 20.0;
 pub const COLUMN_SPACING: f32 = 12.0;
 pub const TRACK_HEADER_HEIGHT: f32 = 20.0;
+pub const LOWEST_TRACK: f32 = 40.0;
+pub const TALLEST_TRACK: f32 = 700.0;
+/// Of those that share the room.
 pub const TRACK_HEIGHTS: std::ops::RangeInclusive<f32> = 62.0..=130.0;
 
 pub const BODY: FontId = FontId::proportional(12.5);
@@ -61,16 +84,25 @@ pub const HEADLINE: FontId = FontId::proportional(26.0);
 
 /// A counter has the same colour wherever and whenever it is shown.
 pub fn colour_of(id: &str) -> Color32 {
-    DATA[id.bytes().fold(0usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) % DATA.len()]
+    // The last two hues stand for a frame's state.
+    colour_of_hue(Hue::ALL[id.bytes().fold(0usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) % 5])
+}
+
+pub fn colour_of_hue(hue: Hue) -> Color32 {
+    [sky, orange, green, pink, yellow, vermilion, blue][hue as usize]()
+}
+
+pub fn colour_of_track(pick: &Pick) -> Color32 {
+    pick.look.colour.map_or_else(|| colour_of(&pick.id), colour_of_hue)
 }
 
 pub fn colour_of_limit(limit: Limit) -> Color32 {
     match limit {
-        Limit::Gpu => GREEN,
-        Limit::Cpu => PINK,
-        Limit::Cap => SKY,
-        Limit::NotGpu => QUIET,
-        Limit::Unknown => HOVERED,
+        Limit::Gpu => green(),
+        Limit::Cpu => pink(),
+        Limit::Cap => sky(),
+        Limit::NotGpu => muted(),
+        Limit::Unknown => hovered(),
     }
 }
 
@@ -84,11 +116,28 @@ pub fn drawer_height(rows: usize) -> f32 {
 }
 
 pub fn quiet(text: impl Into<String>) -> RichText {
-    RichText::new(text).color(QUIET)
+    RichText::new(text).color(muted())
 }
 
 pub fn strong(text: impl Into<String>) -> RichText {
-    RichText::new(text).color(STRONG)
+    RichText::new(text).color(bright())
+}
+
+pub fn faint(text: impl Into<String>) -> RichText {
+    RichText::new(text).font(SMALL).color(dim())
+}
+
+/// The button that matters most where it stands.
+pub fn filled_button(label: &str, fill: Color32) -> egui::Button<'static> {
+    egui::Button::new(RichText::new(label).color(Color32::WHITE)).fill(fill)
+}
+
+/// Like `icon_button`, with a menu.
+pub fn icon_menu<T>(ui: &mut egui::Ui, icon: Icon, name: &str, contents: impl FnOnce(&mut egui::Ui) -> T) -> Option<T> {
+    let menu = ui.menu_button(icon.unicode().to_string(), contents);
+    menu.response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Button, true, name));
+    menu.response.on_hover_text(name);
+    menu.inner
 }
 
 pub fn with_icon(icon: Icon, text: &str) -> String {
@@ -116,19 +165,19 @@ pub fn small_menu<T: Copy + PartialEq>(ui: &mut egui::Ui, current: T, choices: &
 }
 
 pub fn bar_frame() -> Frame {
-    Frame::new().fill(PANEL).inner_margin(Margin::symmetric(12, 5))
+    Frame::new().fill(panel()).inner_margin(Margin::symmetric(12, 5))
 }
 
 pub fn side_frame() -> Frame {
-    Frame::new().fill(PANEL).inner_margin(12)
+    Frame::new().fill(panel()).inner_margin(12)
 }
 
 pub fn plot_frame() -> Frame {
-    Frame::new().fill(BACKGROUND).inner_margin(Margin::symmetric(10, 8))
+    Frame::new().fill(background()).inner_margin(Margin::symmetric(10, 8))
 }
 
 pub fn card_frame() -> Frame {
-    Frame::new().fill(RAISED).corner_radius(4).inner_margin(Margin::symmetric(10, 7))
+    Frame::new().fill(raised()).corner_radius(4).inner_margin(Margin::symmetric(10, 7))
 }
 
 pub fn install(ctx: &egui::Context) {
@@ -139,7 +188,20 @@ pub fn install(ctx: &egui::Context) {
         FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES).tweak(lowered),
         vec![family],
     ));
-    ctx.set_theme(egui::Theme::Dark);
+    ctx.set_theme(if IS_LIGHT.load(Relaxed) { egui::Theme::Light } else { egui::Theme::Dark });
+    set_style(ctx);
+}
+
+/// Call before drawing. The user or the desktop may have changed the theme.
+pub fn follow(ctx: &egui::Context) {
+    let is_light = ctx.theme() == egui::Theme::Light;
+    if IS_LIGHT.swap(is_light, Relaxed) != is_light {
+        set_style(ctx);
+        ctx.request_discard("the theme changed");
+    }
+}
+
+fn set_style(ctx: &egui::Context) {
     ctx.global_style_mut(|style| {
         style.text_styles = [
             (TextStyle::Body, BODY),
@@ -153,15 +215,15 @@ pub fn install(ctx: &egui::Context) {
         style.spacing.item_spacing = vec2(6.0, 4.0);
         style.interaction.selectable_labels = false;
         let visuals = &mut style.visuals;
-        (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (PANEL, PANEL, BACKGROUND);
-        visuals.window_stroke = Stroke::new(1.0, HOVERED);
-        (visuals.selection.bg_fill, visuals.selection.stroke.color) = (BLUE, STRONG);
+        (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (panel(), panel(), background());
+        visuals.window_stroke = Stroke::new(1.0, hovered());
+        (visuals.selection.bg_fill, visuals.selection.stroke.color) = (selected(), bright());
         let widgets = &mut visuals.widgets;
-        (widgets.noninteractive.fg_stroke.color, widgets.noninteractive.bg_stroke.color) = (TEXT, HAIRLINE);
+        (widgets.noninteractive.fg_stroke.color, widgets.noninteractive.bg_stroke.color) = (text(), hairline());
         for (widget, fill) in
-            [(&mut widgets.inactive, RAISED), (&mut widgets.hovered, HOVERED), (&mut widgets.open, HOVERED)]
+            [(&mut widgets.inactive, raised()), (&mut widgets.hovered, hovered()), (&mut widgets.open, hovered())]
         {
-            (widget.weak_bg_fill, widget.bg_fill, widget.fg_stroke.color) = (fill, HOVERED, TEXT);
+            (widget.weak_bg_fill, widget.bg_fill, widget.fg_stroke.color) = (fill, hovered(), text());
         }
     });
 }

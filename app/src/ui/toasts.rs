@@ -47,13 +47,13 @@ impl Toasts {
             |ui| {
                 self.exports.iter().for_each(|(path, progress)| export_ui(ui, path, progress));
                 for (index, toast) in self.shown.iter().enumerate().rev().take(MOST_SHOWN).rev() {
-                    theme::card_frame().fill(theme::HOVERED).show(ui, |ui| {
+                    theme::card_frame().fill(theme::hovered()).show(ui, |ui| {
                         ui.set_width(theme::DIALOG_WIDTH);
                         ui.horizontal_top(|ui| {
                             let (icon, colour) = if toast.until.is_some() {
-                                (Icon::Check, theme::SKY)
+                                (Icon::Check, theme::sky())
                             } else {
-                                (Icon::TriangleAlert, theme::ORANGE)
+                                (Icon::TriangleAlert, theme::orange())
                             };
                             ui.label(RichText::new(icon.unicode()).color(colour));
                             ui.with_layout(egui::Layout::right_to_left(egui::Align::Min), |ui| {
@@ -71,7 +71,7 @@ impl Toasts {
 
 fn export_ui(ui: &mut Ui, path: &Path, progress: &Progress) {
     ui.ctx().request_repaint_after(PROGRESS_REPAINT);
-    theme::card_frame().fill(theme::HOVERED).show(ui, |ui| {
+    theme::card_frame().fill(theme::hovered()).show(ui, |ui| {
         ui.set_width(theme::DIALOG_WIDTH);
         ui.add(egui::Label::new(format!("Exporting to {}", path.display())).truncate());
         ui.horizontal(|ui| {
@@ -79,7 +79,7 @@ fn export_ui(ui: &mut Ui, path: &Path, progress: &Progress) {
                 if ui.button("Cancel").clicked() {
                     progress.cancel();
                 }
-                ui.add(ProgressBar::new(progress.share()).show_percentage().fill(theme::BLUE).corner_radius(3));
+                ui.add(ProgressBar::new(progress.share()).show_percentage().fill(theme::blue()).corner_radius(3));
             });
         });
     });

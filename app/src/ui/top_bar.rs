@@ -1,18 +1,18 @@
 //! What is shown (data, GPU, game, preset, rate) on the left, and what can be done with it on the right.
 
-use eframe::egui::{Align, Button, ComboBox, Layout, RichText, Ui};
+use eframe::egui::{Align, Button, ComboBox, Layout, Role, Ui, WidgetInfo};
 use frameglass_backend::monitor::{Rate, RecordingState};
 use frameglass_backend::settings::Minutes;
 use frameglass_backend::store::Table;
 use frameglass_backend::time::now_ns;
 use lucide_icons::Icon;
 
-use super::dialogs::{Dialog, PresetDialog};
 use super::{App, Command, theme};
 use crate::format;
 
 const RATES_HZ: [f64; 5] = [10.0, 100.0, 1000.0, 4000.0, 10_000.0];
 const LAST_MINUTES: [u32; 6] = [1, 2, 5, 10, 30, 60];
+const NARROW_WIDTH: f32 = 1150.0;
 const LONGEST_LABEL: usize = 24;
 
 fn menu(ui: &mut Ui, icon: Icon, label: &str, meaning: &str, contents: impl FnOnce(&mut Ui)) {
@@ -24,7 +24,8 @@ fn menu(ui: &mut Ui, icon: Icon, label: &str, meaning: &str, contents: impl FnOn
         .selected_text(text)
         .show_ui(ui, contents)
         .response
-        .on_hover_text(meaning);
+        .on_hover_text(meaning)
+        .widget_info(|| WidgetInfo::labeled(Role::ComboBox, true, format!("{meaning}: {label}")));
 }
 
 impl App {
@@ -47,15 +48,19 @@ impl App {
 
     fn commands_ui(&mut self, ui: &mut Ui) -> Vec<Command> {
         let mut commands = Vec::new();
-        commands.extend(theme::icon_button(ui, Icon::Keyboard, "Show the keys (?)").clicked().then_some(Command::Help));
-        commands.extend(Command::Export.button_ui(ui, Icon::Download, "Export…"));
-        commands.extend(Command::Open.button_ui(ui, Icon::FolderOpen, "Open…"));
+        let is_narrow = ui.available_width() < NARROW_WIDTH;
+        commands.extend(self.preferences_ui(ui));
+        for (command, icon, label) in
+            [(Command::Export, Icon::Download, "Export…"), (Command::Open, Icon::FolderOpen, "Open…")]
+        {
+            commands.extend(if is_narrow { command.icon_ui(ui, icon) } else { command.button_ui(ui, icon, label) });
+        }
         if self.page().data.path().is_some() {
             commands.extend(Command::Edit.button_ui(ui, Icon::Scissors, "Note and trim…"));
         }
         if let RecordingState::Recording { since_ns, .. } = self.recording() {
             let label = theme::with_icon(Icon::Square, &format!("Stop  {}", format::clock(now_ns() - since_ns, 0)));
-            let button = ui.add(Button::new(theme::strong(label)).fill(theme::VERMILION));
+            let button = ui.add(theme::filled_button(&label, theme::vermilion()));
             commands.extend(Command::Record.with_key_hint(button).clicked().then_some(Command::Record));
         } else if self.page().data.monitor().is_some() {
             commands.extend(Command::Record.button_ui(ui, Icon::CircleDot, "Record"));
@@ -68,7 +73,7 @@ impl App {
             commands.extend(Command::Pause.button_ui(ui, Icon::Pause, "Pause"));
         } else if page.can_follow() {
             let label = theme::with_icon(Icon::Play, if page.data.is_replay() { "Resume" } else { "Back to live" });
-            let button = ui.add(Button::new(theme::strong(label)).fill(theme::BLUE));
+            let button = ui.add(theme::filled_button(&label, theme::blue()));
             commands.extend(Command::Pause.with_key_hint(button).clicked().then_some(Command::Pause));
         }
         commands
@@ -78,14 +83,14 @@ impl App {
         let (current, spacing) =
             (self.settings.last_minutes, std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 1.0));
         let label = |minutes: Minutes| format!("{} min", u32::from(minutes));
-        let menu = ui.menu_button(Icon::ChevronDown.unicode().to_string(), |ui| {
+        theme::icon_menu(ui, Icon::ChevronDown, "How many minutes are saved", |ui| {
             for minutes in LAST_MINUTES.into_iter().filter_map(|minutes| Minutes::try_from(minutes).ok()) {
                 if ui.selectable_label(minutes == current, label(minutes)).clicked() {
-                    self.change_settings(|settings| settings.last_minutes = minutes);
+                    self.change_settings(move |settings| settings.last_minutes = minutes);
                 }
             }
         });
-        menu.response.on_hover_text("How many minutes are held for saving");
+
         ui.spacing_mut().item_spacing.x = spacing;
         Command::SaveLast.button_ui(ui, Icon::Rewind, &format!("Save last {}", label(current)))
     }
@@ -99,14 +104,19 @@ impl App {
             .as_ref()
             .filter(|_| is_live)
             .map_or_else(|| self.pages[self.shown].data.name(), |gpu| gpu.name.clone());
+        let label =
+            self.machine.remote_name().filter(|_| is_live).map_or(label.clone(), |host| format!("{host}: {label}"));
         menu(
             ui,
             if is_live { Icon::Activity } else { Icon::File },
             &label,
             "The GPU or recording that is shown",
             |ui| {
-                let choices =
-                    if self.gpus.is_empty() { vec![None] } else { self.gpus.iter().cloned().map(Some).collect() };
+                let choices = if self.gpus.is_empty() {
+                    vec![self.machine.gpu.clone()]
+                } else {
+                    self.gpus.iter().cloned().map(Some).collect()
+                };
                 for gpu in choices {
                     let is_current =
                         gpu.as_ref().map(|gpu| &gpu.address) == self.machine.gpu.as_ref().map(|gpu| &gpu.address);
@@ -138,7 +148,8 @@ impl App {
                 {
                     self.run(Command::Demo);
                 }
-                if is_live && self.machine.gpu.is_some() {
+                self.recent_files_ui(ui);
+                if is_live && self.machine.gpu.is_some() && self.machine.remote_name().is_none() {
                     ui.separator();
                     self.bug_report_ui(ui);
                 }
@@ -150,6 +161,19 @@ impl App {
                 }
             },
         );
+    }
+
+    fn recent_files_ui(&mut self, ui: &mut Ui) {
+        let open: Vec<_> = self.pages.iter().filter_map(|page| std::path::absolute(page.data.path()?).ok()).collect();
+        let recent: Vec<_> = self.settings.recent_files.iter().filter(|path| !open.contains(path)).cloned().collect();
+        if !recent.is_empty() {
+            ui.separator();
+            ui.label(theme::quiet("Recent files"));
+        }
+        for path in recent {
+            let item = ui.selectable_label(false, path.file_name().unwrap_or_default().to_string_lossy());
+            item.on_hover_text(path.display().to_string()).clicked().then(|| self.open(path));
+        }
     }
 
     fn stream_menu_ui(&mut self, ui: &mut Ui) {
@@ -183,32 +207,13 @@ impl App {
     }
 
     fn preset_menu_ui(&mut self, ui: &mut Ui) {
-        let current = self.page().preset.as_ref().map(|(entry, _)| entry.clone());
+        let id = ui.scope_id().with("preset menu");
+        let (opening, mut is_open) = (ui.data(|data| data.get_temp(id)).unwrap_or(0), false);
         menu(ui, Icon::ListChecks, &self.page().preset_label(), "Presets", |ui| {
-            for entry in self.presets().list() {
-                let (label, hint) = match entry.load() {
-                    Ok(preset) => (RichText::new(&entry.name), preset.description),
-                    Err(error) => {
-                        (RichText::new(format!("{} (broken)", entry.name)).color(theme::ORANGE), error.to_string())
-                    }
-                };
-                let choice = ui.selectable_label(current.as_ref() == Some(&entry), label);
-                if if hint.is_empty() { choice } else { choice.on_hover_text(hint) }.clicked() {
-                    self.apply_preset(entry);
-                }
-            }
-            ui.separator();
-            if Command::SavePreset.with_key_hint(ui.selectable_label(false, "Save as…")).clicked() {
-                self.run(Command::SavePreset);
-            }
-            let Some(own) = current.filter(|entry| !entry.is_built_in()) else { return };
-            if ui.selectable_label(false, "Rename…").clicked() {
-                self.dialog = Some(Dialog::Preset(PresetDialog::rename(own.clone())));
-            }
-            if ui.selectable_label(false, "Delete…").clicked() {
-                self.dialog = Some(Dialog::Preset(PresetDialog::delete(own)));
-            }
+            is_open = true;
+            self.preset_items_ui(ui, opening);
         });
+        ui.data_mut(|data| data.insert_temp(id, opening + u64::from(!is_open)));
     }
 
     fn rate_menu_ui(&mut self, ui: &mut Ui) {

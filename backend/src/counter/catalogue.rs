@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 
 use super::formula::{Measure, Operator};
-use super::{Counter, Formula, Kind, Listing, Unit, search};
+use super::{Counter, Formula, Kind, Listing, Look, Unit, search};
 
 static ROLES: LazyLock<Vec<Counter>> = LazyLock::new(|| Counter::built_in(include_str!("../../../assets/roles.ron")));
 
@@ -103,6 +103,8 @@ pub struct Pick {
     /// If it does not fit beside the others, they all take turns, and become estimates.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub take_turns: bool,
+    #[serde(default, skip_serializing_if = "Look::is_usual")]
+    pub look: Look,
 }
 
 fn is_plain(scale: &Scale) -> bool {
@@ -111,7 +113,7 @@ fn is_plain(scale: &Scale) -> bool {
 
 impl Pick {
     pub fn plain(id: &str) -> Self {
-        Self { id: id.to_owned(), scale: Scale::Plain, take_turns: false }
+        Self { id: id.to_owned(), scale: Scale::Plain, take_turns: false, look: Look::default() }
     }
 }
 

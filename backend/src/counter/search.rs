@@ -7,6 +7,9 @@ use super::{Counter, Listing};
 /// Longer queries are cut, since the cost of a match grows with their length.
 const LONGEST_QUERY: usize = 200;
 
+/// Words that players use, each with what the counters call it.
+const EVERYDAY_WORDS: &str = include_str!("everyday.txt");
+
 /// The counters that match every word of `query`, best first. An empty query keeps them all, in order.
 ///
 /// Words are looked for as they are. Only when that finds nothing are letters allowed to be left out or mistyped:
@@ -35,6 +38,13 @@ fn words(query: &str) -> Vec<&str> {
     query[..query.floor_char_boundary(LONGEST_QUERY)].split_whitespace().collect()
 }
 
+fn meanings(word: &str) -> impl Iterator<Item = &'static str> {
+    let entries = EVERYDAY_WORDS.lines().filter_map(|line| line.split_once(": "));
+    entries
+        .filter(move |(everyday, _)| everyday.eq_ignore_ascii_case(word))
+        .flat_map(|(_, meanings)| meanings.split(", "))
+}
+
 fn matcher(word: &str, matching: Matching) -> Matcher {
     let typos = if matching == Matching::Fuzzy { (word.len() / 4).min(2) as u16 } else { 0 };
     // "Temperature limited" is no better a match for "temperature" than "GPU temperature" is.
@@ -52,13 +62,20 @@ fn ranked<'a>(words: &[&str], counters: &[&'a Counter], matching: Matching) -> V
     }
     let mut totals = vec![Some(0u32); counters.len()];
     for word in words {
-        let (mut matcher, mut best) = (matcher(word, matching), vec![None; counters.len()]);
-        for (weight, texts) in &fields {
+        let mut best = vec![None; counters.len()];
+        let meanings = meanings(word).filter(|_| matching == Matching::Substring);
+        // The word itself counts for more, and only it is looked for in the long descriptions.
+        let terms = [(*word, 2, fields.len())].into_iter().chain(meanings.map(|meaning| (meaning, 1, 3)));
+        for ((term, trust, _), (weight, texts)) in
+            terms.flat_map(|term| fields[..term.2].iter().map(move |field| (term, field)))
+        {
+            let mut matcher = matcher(term, matching);
             // Half of a perfect score: below that, the letters are merely scattered through the text.
             let least_score = if matching == Matching::Fuzzy { 8 * word.len() } else { 0 };
             for found in matcher.match_list(texts).iter().filter(|found| usize::from(found.score) >= least_score) {
                 let best = &mut best[found.index as usize];
-                *best = Some(weight * u32::from(found.score)).max(*best);
+                *best =
+                    Some(trust * weight * u32::from(found.score) * word.len() as u32 / term.len() as u32).max(*best);
             }
         }
         totals.iter_mut().zip(best).for_each(|(total, score)| *total = total.zip(score).map(|(a, b)| a + b));
@@ -102,6 +119,15 @@ mod tests {
         assert_eq!(top_hit("Temperature GPU").unwrap(), "gpu.temp");
         assert_eq!(top_hit("VRAM_used").unwrap(), "gpu.vram_used");
         assert_eq!(top_hit("watts").unwrap(), "gpu.power");
+    }
+
+    #[test]
+    fn understands_everyday_words() {
+        for (query, id) in
+            [("hot", "gpu.temp"), ("gpu usage", "gpu.busy"), ("polygons", "geometry.primitives"), ("TDP", "gpu.power")]
+        {
+            assert_eq!(top_hit(query).unwrap(), id);
+        }
     }
 
     #[test]

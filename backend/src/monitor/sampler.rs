@@ -163,7 +163,8 @@ impl Sampler {
             }
         };
         let wish = self.shared.wish.lock().clone();
-        let picks = [always.clone(), custom::with_inputs(&wish.picks, &wish.formulas)].concat();
+        let picks =
+            [always.clone(), catalogue.with_families(custom::with_inputs(&wish.picks, &wish.formulas))].concat();
         let mut passes = catalogue.plan(&picks).passes;
         passes.truncate(if catalogue.takes_turns(&picks) { passes.len() } else { 1 });
         let left_out = catalogue

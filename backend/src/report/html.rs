@@ -11,9 +11,10 @@ use crate::analysis::compare::{Change, Comparison};
 use crate::analysis::setup::{self, without_folders};
 use crate::analysis::{Findings, Limit};
 use crate::counter::{Pick, Scale, Series};
-use crate::files::{self, FileError};
+use crate::event::TableId;
+use crate::files::FileError;
 use crate::format::{self, optional, quantity};
-use crate::store::{Focus, frame_columns};
+use crate::store::{Focus, Store, frame_columns};
 use crate::time::Span;
 
 const COLUMNS: i64 = 400;
@@ -22,10 +23,7 @@ const MOST_TRACKS: usize = 16;
 const USUAL_TRACKS: [&str; 6] = ["gpu.busy", "gpu.clock", "gpu.power", "gpu.temp", "gpu.vram_used", "cpu.busy"];
 
 pub fn save(path: &Path, page: &str) -> Result<(), FileError> {
-    if crate::import::is_recording(path) {
-        return Err(FileError::refused(path, "is a recording, and a report does not replace one"));
-    }
-    files::replace(path, |file| file.write_all(page.as_bytes()))
+    crate::export::save(path, None, |file| file.write_all(page.as_bytes()))
 }
 
 fn page(title: &str, body: Markup) -> String {
@@ -97,6 +95,13 @@ impl<'a> Timeline<'a> {
             }
         }
     }
+}
+
+/// Of all of a store, or of a range.
+pub fn of_range(store: &Store, stream: Option<TableId>, range: Option<Span>, tracks: &[Pick]) -> String {
+    let part = range.map(|range| store.clone().only(&[range]));
+    let store = part.as_ref().unwrap_or(store);
+    of_report(&Report::new(store, stream), store.focus(stream), tracks)
 }
 
 pub fn of_report(report: &Report, focus: Focus<'_>, tracks: &[Pick]) -> String {

@@ -94,6 +94,10 @@ impl<Read: Fn(&Shelf) -> Option<Rows> + Send + Sync + 'static> ShelvedBlock<Read
 }
 
 impl<Read: Fn(&Shelf) -> Option<Rows> + Send + Sync> Shelved for ShelvedBlock<Read> {
+    fn is_at_hand(&self) -> bool {
+        self.loaded.try_lock().is_some_and(|loaded| loaded.strong_count() > 0)
+    }
+
     fn fetch(&self) -> Option<Arc<Detail>> {
         let mut loaded = self.loaded.lock();
         loaded.upgrade().or_else(|| {

@@ -17,6 +17,9 @@ pub const BLOCK_ROWS: usize = 256;
 pub trait Shelved: Send + Sync {
     /// `None` if they turn out to be damaged.
     fn fetch(&self) -> Option<Arc<Detail>>;
+
+    /// Whether `fetch` would return at once.
+    fn is_at_hand(&self) -> bool;
 }
 
 #[derive(Clone)]

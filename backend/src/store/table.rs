@@ -121,6 +121,16 @@ impl Table {
         self.pyramids.iter_mut().zip(stats).for_each(|(pyramid, stat)| pyramid.add(self.blocks.len() - 1, stat));
     }
 
+    pub(super) fn blocks_to_read(&self, span: Span, column_ns: i64) -> usize {
+        let (blocks, widest_ns) = (self.blocks_in(span), column_ns * SHELVED_BLOCK_BINS);
+        // So many are all narrow, but for a few around gaps.
+        if blocks.len() as i64 > 2 * span.length_ns() / widest_ns {
+            return 0;
+        }
+        let is_away = |block: &&Block| matches!(&block.place, Place::Shelf(shelved) if !shelved.is_at_hand());
+        blocks.iter().filter(|block| block.span.length_ns() > widest_ns).filter(is_away).count()
+    }
+
     /// Adds one series to the bins.
     pub(super) fn walk(&self, series: usize, bins: &mut Bins<'_>) {
         let pyramid = &self.pyramids[series];

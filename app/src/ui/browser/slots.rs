@@ -57,7 +57,7 @@ impl SlotPanel {
                 for (index, pass) in passes.iter().enumerate().take(MOST_PASSES_SHOWN) {
                     pass_ui(ui, pass, &format!("pass {}", index + 1));
                 }
-                ui.colored_label(theme::ORANGE, format!("{} passes take turns: estimates", passes.len()));
+                ui.colored_label(theme::orange(), format!("{} passes take turns: estimates", passes.len()));
             }
         }
         if perf_monitor::needs_clock(catalogue) {
@@ -87,7 +87,7 @@ impl SlotPanel {
                 self.clock_error = mhz.and_then(|mhz| clock::give(&folders, mhz).map_err(|it| it.to_string())).err();
             }
         });
-        self.clock_error.as_ref().map(|error| ui.colored_label(theme::ORANGE, crate::ui::toasts::sentence(error)));
+        self.clock_error.as_ref().map(|error| ui.colored_label(theme::orange(), crate::ui::toasts::sentence(error)));
     }
 }
 
@@ -100,7 +100,7 @@ fn pass_ui(ui: &mut Ui, pass: &[Slots], note: &str) {
             ui.label(theme::quiet(&slots.domain).font(theme::SMALL));
             for slot in 0..slots.count {
                 let (rect, _) = ui.allocate_exact_size(vec2(SLOT_SIZE, SLOT_SIZE), Sense::empty());
-                ui.painter().rect_filled(rect, 2, if slot < slots.used { theme::SKY } else { theme::HOVERED });
+                ui.painter().rect_filled(rect, 2, if slot < slots.used { theme::sky() } else { theme::hovered() });
             }
         }
         ui.add_space(6.0);

@@ -86,7 +86,7 @@ impl EditDialog {
                 app.change_notes(&self.path, |notes| (notes.trim, notes.excluded) = (wanted.trim, wanted.excluded));
             app.reopen(self.path.clone());
         }
-        let done = |ui: &mut Ui| ui.add(Button::new(theme::strong("Done")).fill(theme::BLUE)).clicked();
+        let done = |ui: &mut Ui| ui.add(Button::new(theme::strong("Done")).fill(theme::blue())).clicked();
         if ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), done).inner).inner || is_entered {
             ui.close();
         }

@@ -4,8 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use eframe::egui::{Grid, Ui};
+use frameglass_backend::event::TableId;
 use frameglass_backend::export::{self, By, Choice, Export, Format, Progress};
+use frameglass_backend::report::html;
 use frameglass_backend::session::Recording;
+use frameglass_backend::store::Store;
 use frameglass_backend::time::{MILLISECOND, SECOND};
 
 use super::{Field, buttons_ui};
@@ -25,6 +28,7 @@ const ROWS: [(By, &str); 4] = [
 pub enum Output {
     Data(Format),
     Picture,
+    Report,
 }
 
 impl Default for Output {
@@ -35,15 +39,23 @@ impl Default for Output {
 
 impl Output {
     pub fn all() -> impl Iterator<Item = Self> {
-        Format::ALL.into_iter().map(Self::Data).chain([Self::Picture])
+        Format::ALL.into_iter().map(Self::Data).chain([Self::Picture, Self::Report])
     }
 
     pub fn name(self) -> &'static str {
-        if let Self::Data(format) = self { format.name() } else { "PNG" }
+        match self {
+            Self::Data(format) => format.name(),
+            Self::Picture => "PNG",
+            Self::Report => "HTML",
+        }
     }
 
     fn extensions(self) -> &'static [&'static str] {
-        if let Self::Data(format) = self { format.extensions() } else { &["png"] }
+        match self {
+            Self::Data(format) => format.extensions(),
+            Self::Picture => &["png"],
+            Self::Report => &["html", "htm"],
+        }
     }
 
     fn suits(self, path: &Path) -> bool {
@@ -61,6 +73,7 @@ impl Output {
             Self::Data(Format::Parquet) => "A compact table for pandas, DuckDB and Spark",
             Self::Data(Format::Perfetto) => "A trace of frames and counters for ui.perfetto.dev",
             Self::Data(Format::MangoHud) => "A log of frames and sensors for FlightlessSomething and CapFrameX",
+            Self::Report => "A page to share, with the verdict, plots and set-up, and without names or paths",
             Self::Picture => "A picture of the timeline as it is zoomed now, with its figures",
         }
     }
@@ -118,6 +131,43 @@ impl ExportDialog {
         }
     }
 
+    pub fn with_output(mut self, output: Output) -> Self {
+        self.output = output;
+        self.suit_extension();
+        self
+    }
+
+    fn suit_extension(&mut self) {
+        let typed = PathBuf::from(self.path.text.trim());
+        let stem = if Output::of_path(&typed).is_some() { typed.with_extension("") } else { typed };
+        self.set_path(&stem.with_added_extension(self.output.extensions()[0]));
+    }
+
+    /// Gives the chosen data, with the page's formulas, and its stream. Opening the last recording may take a while.
+    fn source(&self, page: &Page) -> impl FnOnce() -> anyhow::Result<(Store, Option<TableId>)> + use<> {
+        let recorded = self.last_recording.clone().filter(|_| self.part == Part::LastRecording);
+        let (data, shown_stream, formulas) = (page.data.clone(), page.stream, page.formulas.clone());
+        move || {
+            let mut store = match &recorded {
+                Some(path) => Recording::open(path)?.store,
+                None => data.snapshot().into_owned(),
+            };
+            store.setup.formulas = formulas;
+            let stream = shown_stream.filter(|id| store.table(*id).is_some()).or(store.choose_stream(None)?);
+            Ok((store, stream))
+        }
+    }
+
+    fn start_report(&self, app: &mut App, path: PathBuf) {
+        let page = app.page();
+        let (source, tracks, range) =
+            (self.source(page), page.tracks.clone(), (self.part == Part::Range).then(|| page.view.range()));
+        app.jobs.start_writing(move || {
+            let (store, stream) = source()?;
+            Ok(html::save(&path, &html::of_range(&store, stream, range, &tracks)).map(|()| path)?)
+        });
+    }
+
     pub(super) fn set_path(&mut self, path: &Path) {
         self.path.text = path.display().to_string();
     }
@@ -125,8 +175,8 @@ impl ExportDialog {
     pub(super) fn ui(&mut self, ui: &mut Ui, app: &mut App) {
         ui.heading("Export");
         self.format_ui(ui);
-        if let Output::Data(format) = self.output {
-            Grid::new("export").spacing([12.0, 6.0]).show(ui, |ui| self.contents_ui(ui, app.page(), format));
+        if self.output != Output::Picture {
+            Grid::new("export").spacing([12.0, 6.0]).show(ui, |ui| self.contents_ui(ui, app.page()));
         }
         let (is_entered, browses) = self.path.path_ui(ui, "Path of the file");
         let path = self.path.path();
@@ -141,12 +191,13 @@ impl ExportDialog {
         }
         let exists = path.is_file();
         if exists {
-            ui.colored_label(theme::ORANGE, "This file exists already");
+            ui.colored_label(theme::orange(), "This file exists already");
         }
         if buttons_ui(ui, if exists { "Replace" } else { "Export" }) || (is_entered && !exists) {
             match self.output {
                 Output::Data(format) => self.start(app, format, path),
                 Output::Picture => start_picture(app, path),
+                Output::Report => self.start_report(app, path),
             }
             ui.close();
         }
@@ -156,16 +207,14 @@ impl ExportDialog {
         ui.horizontal(|ui| {
             for output in Output::all() {
                 if ui.selectable_value(&mut self.output, output, output.name()).changed() {
-                    let typed = PathBuf::from(self.path.text.trim());
-                    let stem = if Output::of_path(&typed).is_some() { typed.with_extension("") } else { typed };
-                    self.set_path(&stem.with_added_extension(output.extensions()[0]));
+                    self.suit_extension();
                 }
             }
         });
         ui.label(theme::quiet(self.output.about()));
     }
 
-    fn contents_ui(&mut self, ui: &mut Ui, page: &Page, format: Format) {
+    fn contents_ui(&mut self, ui: &mut Ui, page: &Page) {
         let range = format!(
             "{}, {}",
             if page.view.selection.is_some() { "The selection" } else { "In view" },
@@ -179,6 +228,7 @@ impl ExportDialog {
             &mut self.part,
             last.into_iter().chain([(Part::Everything, everything), (Part::Range, &range)]),
         );
+        let Output::Data(format) = self.output else { return };
         choices_ui(
             ui,
             "Counters",
@@ -200,23 +250,17 @@ impl ExportDialog {
             range: (self.part == Part::Range).then(|| page.view.range()),
         };
         let tracks = (!self.has_every_counter).then(|| page.tracks.clone());
-        let recorded = self.last_recording.clone().filter(|_| self.part == Part::LastRecording);
-        let (data, shown_stream, formulas) = (page.data.clone(), page.stream, page.formulas.clone());
+        let (source, data) = (self.source(page), page.data.clone());
         app.toasts.exports.push((path.clone(), progress.clone()));
         let (target, watched) = (path.clone(), progress.clone());
         let export = move || -> anyhow::Result<String> {
-            let mut store = match &recorded {
-                Some(path) => Recording::open(path)?.store,
-                None => data.snapshot().into_owned(),
-            };
-            store.setup.formulas = formulas;
+            let (store, stream) = source()?;
             if let Some(tracks) = tracks {
                 let catalogue = store.catalogue();
                 let ids = tracks.into_iter().map(|pick| pick.id);
                 choice.counters = ids.filter(|id| format.takes(id) && catalogue.value(id).is_some()).collect();
                 anyhow::ensure!(!choice.counters.is_empty(), "no track has a counter that this export can hold");
             }
-            let stream = shown_stream.filter(|id| store.table(*id).is_some()).or(store.choose_stream(None)?);
             Ok(Export::new(&store, stream, &choice)?.save(&target, data.path().map(PathBuf::as_path), &progress)?)
         };
         app.jobs.start("Exporting", export, move |app, exported| {
@@ -238,13 +282,8 @@ fn has_rows(format: Format) -> bool {
 
 fn start_picture(app: &mut App, path: PathBuf) {
     let picture = Picture::of_page(app.page());
-    let export = move || -> anyhow::Result<String> {
+    app.jobs.start_writing(move || {
         let png = picture.png()?;
-        export::save(&path, None, |file| file.write_all(&png))?;
-        Ok(format!("Wrote {}", path.display()))
-    };
-    app.jobs.start("Exporting", export, |app, exported| match exported {
-        Ok(confirmation) => app.toasts.confirm(confirmation),
-        Err(error) => app.toasts.error(error),
+        Ok(export::save(&path, None, |file| file.write_all(&png)).map(|()| path)?)
     });
 }

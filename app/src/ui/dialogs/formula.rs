@@ -78,7 +78,7 @@ impl FormulaDialog {
         match &checked {
             _ if self.formula.is_empty() => ui.label(theme::quiet("Use counters, numbers, + - * / and brackets")),
             Ok(custom) => ui.label(theme::quiet(format!("Its id is {}. Save a preset to keep it.", custom.id()))),
-            Err(message) => ui.colored_label(theme::ORANGE, message),
+            Err(message) => ui.colored_label(theme::orange(), message),
         };
         let is_saved = buttons_ui(ui, if self.editing.is_some() { "Change" } else { "Add" }) || is_entered;
         let is_deleted = self.editing.is_some() && ui.button("Delete this counter").clicked();

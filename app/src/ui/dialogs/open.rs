@@ -47,7 +47,7 @@ impl OpenDialog {
             let about = format!("{} in {}", format::quantity(bytes as f64, "bytes"), folder.display());
             ui.add(Label::new(theme::quiet(about)).truncate());
         });
-        self.space_warning.as_ref().map(|warning| ui.colored_label(theme::ORANGE, warning));
+        self.space_warning.as_ref().map(|warning| ui.colored_label(theme::orange(), warning));
         let step = ui.input_mut(|input| {
             let mut count = |key| input.count_and_consume_key(Modifiers::NONE, key) as isize;
             count(Key::ArrowDown) - count(Key::ArrowUp)

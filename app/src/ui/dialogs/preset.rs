@@ -66,8 +66,8 @@ impl PresetDialog {
         });
         other
             .as_ref()
-            .map(|entry| ui.colored_label(theme::ORANGE, format!("There is a preset \"{}\" already", entry.name)));
-        self.error.as_ref().map(|error| ui.colored_label(theme::ORANGE, error));
+            .map(|entry| ui.colored_label(theme::orange(), format!("There is a preset \"{}\" already", entry.name)));
+        self.error.as_ref().map(|error| ui.colored_label(theme::orange(), error));
         if buttons_ui(ui, action) || (is_entered && other.is_none()) {
             match self.act(app) {
                 Ok(confirmation) => {

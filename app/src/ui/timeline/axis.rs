@@ -15,14 +15,14 @@ pub struct Axis {
     pub span: Span,
     pub x_range: Rangef,
     origin_ns: i64,
-    /// The time that one physical pixel covers.
+    /// The time that one physical pixel covers, rounded up so that no two columns share one.
     pub column_ns: i64,
 }
 
 impl Axis {
     pub fn new(ui: &Ui, view: &View, span: Span, x_range: Rangef) -> Self {
         let columns = (x_range.span() * ui.pixels_per_point()).max(1.0) as i64;
-        Self { span, x_range, origin_ns: view.origin_ns, column_ns: (span.length_ns() / columns).max(1) }
+        Self { span, x_range, origin_ns: view.origin_ns, column_ns: span.length_ns() / columns + 1 }
     }
 
     pub fn ns_per_point(self) -> f64 {
@@ -71,17 +71,17 @@ impl Axis {
     pub fn ruler_ui(self, ui: &mut Ui) -> Rect {
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), theme::RULER_HEIGHT));
         let painter = ui.painter();
-        painter.hline(self.x_range, rect.bottom(), Stroke::new(1.0, theme::HAIRLINE));
+        painter.hline(self.x_range, rect.bottom(), Stroke::new(1.0, theme::hairline()));
         for time_ns in self.ticks() {
             let x = self.x_of(time_ns);
-            painter.vline(x, rect.bottom() - 4.0..=rect.bottom(), Stroke::new(1.0, theme::DIM));
+            painter.vline(x, rect.bottom() - 4.0..=rect.bottom(), Stroke::new(1.0, theme::dim()));
             if x < self.x_range.max - 20.0 {
                 painter.text(
                     pos2(x, rect.bottom() - 5.0),
                     Align2::CENTER_BOTTOM,
                     format::clock(time_ns - self.origin_ns, self.decimals()),
                     theme::SMALL,
-                    theme::QUIET,
+                    theme::muted(),
                 );
             }
         }
@@ -90,14 +90,20 @@ impl Axis {
 
     /// The faint lines behind a plot, and the labels of its lowest and highest value.
     pub fn paint_grid(self, painter: &Painter, y_range: Rangef, bottom: &str, top: &str) {
-        let stroke = Stroke::new(1.0, theme::GRID);
+        let stroke = Stroke::new(1.0, theme::grid());
         for time_ns in self.ticks() {
             painter.vline(self.x_of(time_ns), y_range, stroke);
         }
         painter.hline(self.x_range, y_range.min, stroke);
-        painter.hline(self.x_range, y_range.max, Stroke::new(1.0, theme::HAIRLINE));
-        painter.text(pos2(self.x_range.min - 6.0, y_range.min), Align2::RIGHT_TOP, top, theme::SMALL, theme::DIM);
-        painter.text(pos2(self.x_range.min - 6.0, y_range.max), Align2::RIGHT_BOTTOM, bottom, theme::SMALL, theme::DIM);
+        painter.hline(self.x_range, y_range.max, Stroke::new(1.0, theme::hairline()));
+        painter.text(pos2(self.x_range.min - 6.0, y_range.min), Align2::RIGHT_TOP, top, theme::SMALL, theme::dim());
+        painter.text(
+            pos2(self.x_range.min - 6.0, y_range.max),
+            Align2::RIGHT_BOTTOM,
+            bottom,
+            theme::SMALL,
+            theme::dim(),
+        );
     }
 
     /// Hatches a stretch that has no data, and says why if there is room.
@@ -109,14 +115,14 @@ impl Axis {
             let x = rect.left() + stripe as f32 * SPACING;
             painter.line_segment(
                 [pos2(x, rect.top()), pos2(x - rect.height(), rect.bottom())],
-                Stroke::new(1.0, theme::HOVERED),
+                Stroke::new(1.0, theme::hovered()),
             );
         }
-        let label = painter.layout_no_wrap(label.to_owned(), theme::SMALL, theme::QUIET);
+        let label = painter.layout_no_wrap(label.to_owned(), theme::SMALL, theme::muted());
         if label.size().x + 12.0 < rect.width() {
             let place = Align2::CENTER_CENTER.anchor_size(rect.center(), label.size());
-            painter.rect_filled(place.expand(3.0), 2, theme::BACKGROUND);
-            painter.galley(place.min, label, theme::QUIET);
+            painter.rect_filled(place.expand(3.0), 2, theme::background());
+            painter.galley(place.min, label, theme::muted());
         }
     }
 }

@@ -1,12 +1,18 @@
 //! A series reduced to one point for each pixel column, and its drawing: a band from minimum to maximum, so that a
 //! spike of one sample survives, with the mean on top. The line breaks where data is missing.
+//!
+//! Each part is a strip of triangles with its corners on the centres of the pixel columns, where the rasteriser takes
+//! its samples. A column so covers exactly its own extent, at two vertices, and flat runs cost nothing.
 
-use eframe::egui::Color32;
-use egui_plot::{FilledArea, Line, PlotUi};
+use eframe::egui::epaint::Vertex;
+use eframe::egui::{Color32, Mesh, Rangef, pos2};
 use frameglass_backend::store::Point;
 use frameglass_backend::time::Span;
 
+use super::axis::Axis;
 use crate::ui::theme;
+
+const DASH_POINTS: f32 = 4.0;
 
 #[derive(Default)]
 pub struct Curve {
@@ -14,11 +20,34 @@ pub struct Curve {
     pub points: Vec<Point>,
 }
 
+/// Where a plot is, and the values at its lower and upper edge.
+#[derive(Clone, Copy)]
+pub struct Area {
+    pub axis: Axis,
+    pub y_range: Rangef,
+    pub bottom: f64,
+    pub top: f64,
+    pub pixels_per_point: f32,
+}
+
+impl Area {
+    pub fn y_of(self, value: f64) -> f32 {
+        let share = ((value - self.bottom) / (self.top - self.bottom)) as f32;
+        self.y_range.max - share.clamp(-1.0, 2.0) * self.y_range.span()
+    }
+
+    /// Widened to whole pixels, so that a line is equally thick everywhere.
+    fn line(self, low: f32, high: f32, width: f32) -> [f32; 2] {
+        let (scale, pixels) = (self.pixels_per_point, (width * self.pixels_per_point).round().max(1.0));
+        let snapped = |y: f32| (y * scale - pixels / 2.0).round();
+        [snapped(low) / scale, (snapped(high) + pixels) / scale]
+    }
+}
+
 impl Curve {
     pub fn value_at(&self, time_ns: i64) -> f64 {
-        self.points
-            .get(self.columns.partition_point(|column| column.end_ns <= time_ns))
-            .map_or(f64::NAN, |point| point.value)
+        let index = self.columns.partition_point(|column| column.end_ns <= time_ns);
+        self.points.get(index).map_or(f64::NAN, |point| point.value)
     }
 
     /// The end of the last column with a value.
@@ -31,55 +60,69 @@ impl Curve {
         self.points.iter().fold((f64::NAN, f64::NAN), |(low, high), point| (low.min(point.min), high.max(point.max)))
     }
 
-    /// Unbroken stretches, as runs of equal points with the time that each run covers, counted from `origin_ns`.
-    fn stretches(&self, origin_ns: i64) -> Vec<Vec<(f64, f64, Point)>> {
-        let is_same = |a: &Point, b: &Point| {
-            (a.value as f32, a.min as f32, a.max as f32) == (b.value as f32, b.min as f32, b.max as f32)
-        };
-        let (mut stretches, mut is_broken) = (Vec::<Vec<(f64, f64, Point)>>::new(), true);
-        for (column, point) in self.columns.iter().zip(&self.points) {
-            let (start, end) = ((column.start_ns - origin_ns) as f64, (column.end_ns - origin_ns) as f64);
-            match stretches.last_mut().filter(|_| !is_broken) {
-                _ if point.value.is_nan() => {}
-                Some(runs) => match runs.last_mut().filter(|run| is_same(&run.2, point)) {
-                    Some(run) => run.1 = end,
-                    None => runs.push((start, end, *point)),
-                },
-                None => stretches.push(vec![(start, end, *point)]),
-            }
-            is_broken = point.value.is_nan();
+    /// Calls `draw` with the places and points of each unbroken stretch.
+    fn stretches(&self, area: Area, mut draw: impl FnMut(&[f32], &[Point])) {
+        let Some(first) = self.columns.first() else { return };
+        let (scale, per_point) = (area.pixels_per_point, area.axis.ns_per_point());
+        let first_x = f64::from(area.axis.x_range.min) + (first.start_ns - area.axis.span.start_ns) as f64 / per_point;
+        let step = first.length_ns() as f64 / per_point;
+        let x = |index: usize| (((first_x + (index as f64 + 0.5) * step) as f32 * scale).floor() + 0.5) / scale;
+        let (xs, mut start) = (Vec::from_iter((0..self.points.len()).map(x)), 0);
+        for points in self.points.chunk_by(|a, b| a.value.is_nan() == b.value.is_nan()) {
+            start += points.len();
+            (!points[0].value.is_nan()).then(|| draw(&xs[start - points.len()..start], points));
         }
-        stretches
     }
 
-    /// One line for each stretch.
-    pub fn lines(&self, origin_ns: i64) -> Vec<Line<'static>> {
-        self.stretches(origin_ns).iter().map(|runs| self.line(runs)).collect()
-    }
-
-    fn line(&self, runs: &[(f64, f64, Point)]) -> Line<'static> {
-        let half_column = self.columns[0].length_ns() as f64 / 2.0;
-        let mut corners: Vec<_> = runs
-            .iter()
-            .flat_map(|(start, end, point)| [[start + half_column, point.value], [end - half_column, point.value]])
-            .collect();
-        // The ends reach the edges of their columns, so that a stretch of one column is still a line.
-        corners[0][0] -= half_column;
-        corners[2 * runs.len() - 1][0] += half_column;
-        corners.dedup();
-        Line::new("", corners).allow_band(false).allow_hover(false)
-    }
-
-    pub fn plot(&self, plot: &mut PlotUi<'_>, origin_ns: i64, colour: Color32) {
-        for runs in self.stretches(origin_ns) {
-            let xs: Vec<_> = runs.iter().flat_map(|(start, end, _)| [*start, *end]).collect();
-            let ys = |of: fn(&Point) -> f64| runs.iter().flat_map(|(.., point)| [of(point); 2]).collect::<Vec<_>>();
-            let area = |low: &[f64], high: &[f64], opacity| {
-                FilledArea::new("", &xs, low, high).fill_color(colour.gamma_multiply(opacity)).allow_hover(false)
+    /// Only a curve that is alone in its plot is filled down to zero.
+    pub fn add_to(&self, mesh: &mut Mesh, area: Area, colour: Color32, is_filled: bool) {
+        let mut extents = Vec::new();
+        self.stretches(area, |xs, points| {
+            let mut strip = |extent: &dyn Fn(usize) -> [f32; 2], colour| {
+                extents.clear();
+                extents.extend((0..xs.len()).map(extent));
+                add_strip(mesh, xs, &extents, 0.5 / area.pixels_per_point, colour);
             };
-            plot.add(area(&ys(|_| 0.0), &ys(|point| point.value), theme::FILL_OPACITY));
-            plot.add(area(&ys(|point| point.min), &ys(|point| point.max), theme::BAND_OPACITY));
-            plot.line(self.line(&runs).color(colour).width(1.2));
+            let (ys, zero) = (Vec::from_iter(points.iter().map(|point| area.y_of(point.value))), area.y_of(0.0));
+            is_filled.then(|| strip(&|index| [ys[index], zero], colour.gamma_multiply(theme::FILL_OPACITY)));
+            if points.iter().any(|point| point.min < point.max) {
+                let band = |index: usize| [area.y_of(points[index].max), area.y_of(points[index].min)];
+                strip(&band, colour.gamma_multiply(theme::BAND_OPACITY));
+            }
+            // Each column reaches halfway to its neighbours.
+            let line = |index: usize| {
+                let [before, after] =
+                    [index.saturating_sub(1), (index + 1).min(ys.len() - 1)].map(|at| ys[at].midpoint(ys[index]));
+                area.line(ys[index].min(before).min(after), ys[index].max(before).max(after), theme::LINE_WIDTH)
+            };
+            strip(&line, colour);
+        });
+    }
+
+    pub fn add_dashes_to(&self, mesh: &mut Mesh, area: Area, colour: Color32) {
+        let dash = (DASH_POINTS * area.pixels_per_point) as usize;
+        self.stretches(area, |xs, points| {
+            for (xs, points) in xs.chunks(dash.max(1)).zip(points.chunks(dash.max(1))).step_by(2) {
+                let y = area.y_of(points[0].value);
+                add_strip(mesh, xs, &vec![area.line(y, y, 1.0); xs.len()], 0.5 / area.pixels_per_point, colour);
+            }
+        });
+    }
+}
+
+/// Its ends reach `overhang` further, to the edges of their columns.
+fn add_strip(mesh: &mut Mesh, xs: &[f32], extents: &[[f32; 2]], overhang: f32, color: Color32) {
+    let (first, last) = (mesh.vertices.len() as u32, xs.len() - 1);
+    let mut add = |x: f32, extent: [f32; 2]| {
+        mesh.vertices.extend(extent.map(|y| Vertex { pos: pos2(x, y), uv: eframe::egui::epaint::WHITE_UV, color }));
+    };
+    add(xs[0] - overhang, extents[0]);
+    for index in 0..=last {
+        if extents[index] != extents[index.saturating_sub(1)] || extents[index] != extents[(index + 1).min(last)] {
+            add(xs[index], extents[index]);
         }
     }
+    add(xs[last] + overhang, extents[last]);
+    let quads = (first..mesh.vertices.len() as u32 - 2).step_by(2);
+    mesh.indices.extend(quads.flat_map(|at| [at, at + 1, at + 2, at + 1, at + 2, at + 3]));
 }

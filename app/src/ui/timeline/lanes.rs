@@ -1,47 +1,48 @@
 //! The throttling track: a lane for each kind of reason, filled for as long as that reason held the clock down.
 
-use eframe::egui::{Align, Align2, Color32, Label, Layout, Mesh, Rangef, Rect, Ui, UiBuilder, pos2, vec2};
-use frameglass_backend::counter::{Scale, Series};
+use eframe::egui::{Align2, Color32, Label, Mesh, Rangef, Rect, Ui, pos2};
+use frameglass_backend::counter::Series;
 use frameglass_backend::time::Span;
 
 use super::Scene;
 use super::axis::Axis;
 use super::curve::Curve;
-use super::track::{self, Edit};
+use super::track::{self, DrawnFor};
 use crate::format;
 use crate::ui::theme;
 use crate::ui::throttled::Throttled;
 
 pub const ROLE: &str = "gpu.throttled";
 
+type Colour = fn() -> Color32;
+
 /// A power limit is how a healthy card runs, so it has the calm colour.
-const REASONS: [(&str, &str, Color32); 4] = [
-    ("gpu.power_limited", "Power", theme::SKY),
-    ("gpu.current_limited", "Current", theme::ORANGE),
-    ("gpu.heat_limited", "Heat", theme::VERMILION),
-    ("gpu.other_limited", "Other", theme::QUIET),
+const REASONS: [(&str, &str, Colour); 4] = [
+    ("gpu.power_limited", "Power", theme::sky),
+    ("gpu.current_limited", "Current", theme::orange),
+    ("gpu.heat_limited", "Heat", theme::vermilion),
+    ("gpu.other_limited", "Other", theme::muted),
 ];
 
 struct Lane {
     name: &'static str,
-    colour: Color32,
+    colour: Colour,
     series: Series,
     curve: Curve,
 }
 
 #[derive(Default)]
 pub struct Lanes {
-    drawn_for: Option<(Axis, u64)>,
+    drawn_for: DrawnFor,
     lanes: Vec<Lane>,
     any: Curve,
     shares: Throttled<(Span, u64), String>,
 }
 
 impl Lanes {
-    pub fn ui(&mut self, ui: &mut Ui, rect: Rect, scene: Scene<'_>, series: &Series) -> Option<Edit> {
-        let counter = scene.catalogue.get(ROLE)?;
-        let (axis, revision) = (scene.axis, scene.focus.store.revision());
-        if self.drawn_for.replace((axis, revision)) != Some((axis, revision)) {
+    pub fn ui(&mut self, header: &mut Ui, plot: Option<(&Ui, Rect)>, scene: Scene<'_>, series: &Series) {
+        let (Some(counter), axis) = (scene.catalogue.get(ROLE), scene.axis) else { return };
+        if self.drawn_for.is_outdated(scene) {
             let mut pixels = scene.focus.over_pixels(axis.columns());
             let mut curve = |series: &Series| Curve { points: pixels.points(series), columns: axis.columns() };
             self.any = curve(series);
@@ -50,23 +51,14 @@ impl Lanes {
             };
             self.lanes = REASONS.into_iter().filter_map(lane).collect();
         }
-        let (header, plot) = rect.split_top_bottom_at_y(rect.top() + theme::TRACK_HEADER_HEIGHT + 3.0);
-        axis.paint_grid(ui.painter(), plot.y_range(), "", "");
-        self.paint(ui, Rect::from_x_y_ranges(axis.x_range, plot.y_range()), axis);
-        track::paint_missing(ui, plot.y_range(), scene, series, &self.any);
-
-        let header = Rect::from_x_y_ranges(header.left()..=axis.x_range.max, header.top() + 3.0..=header.bottom());
-        let is_hovered = ui.rect_contains_pointer(rect);
-        let layout = Layout::right_to_left(Align::Center);
-        let mut ui = ui.new_child(UiBuilder::new().id_salt(ROLE).max_rect(header).layout(layout));
-        let edit = track::controls_ui(&mut ui, &counter, Scale::Plain, is_hovered);
-        ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-            let (_, swatch) = ui.allocate_space(vec2(8.0, 8.0));
-            ui.painter().rect_filled(swatch, 2, theme::SKY);
-            ui.label(&counter.name).on_hover_text(&counter.description);
-            self.state_ui(ui, scene);
-        });
-        edit
+        if let Some((ui, plot)) = plot {
+            axis.paint_grid(ui.painter(), plot.y_range(), "", "");
+            self.paint(ui, plot, axis);
+            track::paint_missing(ui, plot.y_range(), scene, series, &self.any);
+        }
+        track::swatch_ui(header, theme::sky());
+        header.label(&counter.name).on_hover_text(&counter.description);
+        self.state_ui(header, scene);
     }
 
     fn state_ui(&mut self, ui: &mut Ui, scene: Scene<'_>) {
@@ -90,7 +82,7 @@ impl Lanes {
                 |(name, share): (&str, f64)| format!("{} {}", name.to_lowercase(), format::quantity(share, "%"));
             shares.map(share).reduce(|a, b| a + "   " + &b).map(|all| all + " of the time").unwrap_or_default()
         });
-        ui.add(Label::new(eframe::egui::RichText::new(shares).font(theme::SMALL).color(theme::DIM)).truncate());
+        ui.add(Label::new(theme::faint(shares)).truncate());
     }
 
     fn paint(&self, ui: &Ui, plot: Rect, axis: Axis) {
@@ -105,14 +97,17 @@ impl Lanes {
                 y_range.max + plot.top() + height * index as f32,
             );
             let place = pos2(plot.left() - 6.0, y_range.center());
-            ui.painter().text(place, Align2::RIGHT_CENTER, lane.name, theme::SMALL, theme::DIM);
+            ui.painter().text(place, Align2::RIGHT_CENTER, lane.name, theme::SMALL, theme::dim());
             for (column, point) in
                 lane.curve.columns.iter().zip(&lane.curve.points).filter(|(_, at)| !at.value.is_nan())
             {
                 // A reason that held for one sample of a long column still shows.
                 let strength = theme::BAND_OPACITY + (1.0 - theme::BAND_OPACITY) * point.value as f32 / 100.0;
-                let colour =
-                    if point.max > 0.0 { theme::GRID.lerp_to_gamma(lane.colour, strength) } else { theme::GRID };
+                let colour = if point.max > 0.0 {
+                    theme::grid().lerp_to_gamma((lane.colour)(), strength)
+                } else {
+                    theme::grid()
+                };
                 mesh.add_colored_rect(Rect::from_x_y_ranges(axis.x_range_of(*column), y_range), colour);
             }
         }

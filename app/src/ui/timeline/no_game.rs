@@ -3,30 +3,60 @@
 use eframe::egui::{Label, Ui};
 use frameglass_backend::files::Folders;
 use frameglass_backend::launch::{self, Hooks, flatpak, layer};
+use frameglass_backend::time::{SECOND, now_ns};
 use lucide_icons::Icon;
 
+use crate::ui::background::Background;
 use crate::ui::page::Data;
 use crate::ui::{Command, notices, theme};
 
-pub fn ui(ui: &mut Ui, data: &Data) -> Option<Command> {
-    ui.add_space(4.0);
-    let contents = |ui: &mut Ui| {
-        ui.set_width(ui.available_width());
-        if data.monitor().is_none() {
-            ui.label(theme::quiet("This recording has no frames"));
-            return None;
-        }
-        ui.label(theme::strong("No game yet"));
-        ui.label(theme::quiet("To see a game's frames, paste this into its launch options in Steam. Elsewhere, put the game's command in place of %command%."));
-        notices::copyable_ui(ui, &launch::steam_option());
-        let for_flatpak = flatpak::has_steam().then(|| flatpak_ui(ui)).flatten();
-        layer_ui(ui).or(for_flatpak)
-    };
-    theme::card_frame().fill(theme::PANEL).show(ui, contents).inner
+/// How often the files below are looked at again.
+const LOOK_PERIOD_NS: i64 = 2 * SECOND;
+
+struct Installed {
+    steam_option: String,
+    /// `None` without the Flatpak of Steam.
+    flatpak: Option<bool>,
+    layer: bool,
 }
 
-fn flatpak_ui(ui: &mut Ui) -> Option<Command> {
-    if !flatpak::is_installed() {
+#[derive(Default)]
+pub struct Card {
+    installed: Background<i64, Installed>,
+    pub is_remote: bool,
+}
+
+impl Card {
+    pub fn ui(&mut self, ui: &mut Ui, data: &Data) -> Option<Command> {
+        ui.add_space(4.0);
+        let contents = |ui: &mut Ui| {
+            ui.set_width(ui.available_width());
+            if data.monitor().is_none() {
+                ui.label(theme::quiet("This recording has no frames"));
+                return None;
+            }
+            ui.label(theme::strong("No game yet"));
+            ui.label(theme::quiet("To see a game's frames, paste this into its launch options in Steam. Elsewhere, put the game's command in place of %command%."));
+            if self.is_remote {
+                notices::copyable_ui(ui, "frameglass run -- %command%");
+                return None;
+            }
+            let look = || Installed {
+                steam_option: launch::steam_option(),
+                flatpak: flatpak::has_steam().then(flatpak::is_installed),
+                layer: Folders::from_environment().is_ok_and(|folders| layer::is_installed(&folders)),
+            };
+            let installed = self.installed.get(ui.ctx(), now_ns() / LOOK_PERIOD_NS, |_| look)?;
+            notices::copyable_ui(ui, &installed.steam_option);
+            let for_flatpak = installed.flatpak.and_then(|is_installed| flatpak_ui(ui, is_installed));
+            layer_ui(ui, installed.layer).or(for_flatpak)
+        };
+        theme::card_frame().fill(theme::panel()).show(ui, contents).inner
+    }
+}
+
+fn flatpak_ui(ui: &mut Ui, is_installed: bool) -> Option<Command> {
+    if !is_installed {
         let why = "The Flatpak of Steam cannot run that command, and needs its own copy of the probe.";
         return offer_ui(ui, flatpak::PART.name, "Set up Flatpak Steam", why);
     }
@@ -39,8 +69,8 @@ fn flatpak_ui(ui: &mut Ui) -> Option<Command> {
     None
 }
 
-fn layer_ui(ui: &mut Ui) -> Option<Command> {
-    if layer::is_installed(&Folders::from_environment().ok()?) {
+fn layer_ui(ui: &mut Ui, is_installed: bool) -> Option<Command> {
+    if is_installed {
         ui.label(theme::quiet("The layer is installed: start a Vulkan or Proton game, and it needs no launch option"));
         return None;
     }

@@ -10,7 +10,7 @@ use frameglass_backend::time::Span;
 
 use super::Scene;
 use super::axis::{Axis, SoftLimit};
-use super::track::value_ui;
+use super::track::{swatch_ui, value_ui};
 use crate::format;
 use crate::ui::theme;
 use crate::ui::view::View;
@@ -111,9 +111,9 @@ impl Strip {
 
     fn colour_of(&self, frame_ms: f64) -> Color32 {
         match frame_ms / self.target_ms() / TARGET_SLACK {
-            ..=1.0 => theme::BLUE,
-            ..=2.0 => theme::ORANGE,
-            _ => theme::VERMILION,
+            ..=1.0 => theme::blue(),
+            ..=2.0 => theme::orange(),
+            _ => theme::vermilion(),
         }
     }
 
@@ -127,13 +127,13 @@ impl Strip {
         }
         self.overview.update(focus, axis);
         let (painter, top_ms) = (ui.painter(), self.overview.top_ms());
-        painter.text(pos2(rect.left() - 6.0, rect.center().y), Align2::RIGHT_CENTER, "All", theme::SMALL, theme::DIM);
-        painter.rect_filled(rect, 2, theme::PANEL);
+        painter.text(pos2(rect.left() - 6.0, rect.center().y), Align2::RIGHT_CENTER, "All", theme::SMALL, theme::dim());
+        painter.rect_filled(rect, 2, theme::panel());
         self.overview.paint(painter, axis, rect.y_range(), top_ms, |ms| self.colour_of(ms).gamma_multiply(0.55));
         painter.rect_stroke(
             Rect::from_x_y_ranges(axis.x_range_of(view.span), rect.y_range()),
             2,
-            Stroke::new(1.0, theme::QUIET),
+            Stroke::new(1.0, theme::muted()),
             StrokeKind::Inside,
         );
     }
@@ -152,7 +152,7 @@ impl Strip {
             scene,
         );
 
-        self.on_view.update(scene.focus, axis);
+        (!scene.is_reading).then(|| self.on_view.update(scene.focus, axis));
         let (painter, y_range, top_ms) = (ui.painter(), bars.y_range(), self.on_view.top_ms());
         axis.paint_grid(painter, y_range, "0", &format::mark(top_ms, "ms"));
         self.on_view.paint(painter, axis, y_range, top_ms, |ms| self.colour_of(ms));
@@ -166,14 +166,14 @@ impl Strip {
         }
         for multiple in [1, 2].into_iter().filter(|multiple| f64::from(*multiple) * self.target_ms() < top_ms) {
             let y = y_range.max - y_range.span() * (f64::from(multiple) * self.target_ms() / top_ms) as f32;
-            painter.hline(axis.x_range, y, Stroke::new(1.0, theme::TEXT.gamma_multiply(0.35)));
+            painter.hline(axis.x_range, y, Stroke::new(1.0, theme::text().gamma_multiply(0.35)));
             if y_range.shrink(18.0).contains(y) {
                 painter.text(
                     pos2(axis.x_range.min - 6.0, y),
                     Align2::RIGHT_CENTER,
                     format!("{} FPS", self.target_fps / multiple),
                     theme::SMALL,
-                    theme::DIM,
+                    theme::dim(),
                 );
             }
         }
@@ -181,8 +181,7 @@ impl Strip {
     }
 
     fn header_ui(&mut self, ui: &mut Ui, scene: Scene<'_>) {
-        let (_, swatch) = ui.allocate_space(vec2(8.0, 8.0));
-        ui.painter().rect_filled(swatch, 2, theme::BLUE);
+        swatch_ui(ui, theme::blue());
         ui.label("Frames");
         let is_stopped = scene
             .focus

@@ -1,16 +1,14 @@
-//! One counter's header and plot.
+//! The header and the plot of one counter, or of several that are overlaid.
 
-use eframe::egui::{self, Align, Label, Layout, Rangef, Rect, Sense, Ui, UiBuilder, vec2};
-use egui_plot::{LineStyle, Plot, PlotBounds};
-use frameglass_backend::counter::{Catalogue, Counter, Kind, Pick, Scale, Series};
+use eframe::egui::{self, Align, Align2, Color32, Label, Layout, Mesh, Rangef, Rect, Ui, pos2, vec2};
+use frameglass_backend::counter::{Kind, Pick, Scale, Series};
 use frameglass_backend::event::TableId;
 use frameglass_backend::store::Point;
 use frameglass_backend::time::{MILLISECOND, SECOND, Span};
-use lucide_icons::Icon;
 
 use super::Scene;
 use super::axis::{Axis, SoftLimit};
-use super::curve::Curve;
+use super::curve::{Area, Curve};
 use crate::format;
 use crate::ui::theme;
 use crate::ui::throttled::Throttled;
@@ -21,21 +19,40 @@ const STALE_NS: i64 = 3 * SECOND / 2;
 /// A maximum further above the data than this is not drawn, since it would flatten the plot.
 const MOST_HEADROOM: f64 = 5.0;
 
-pub enum Edit {
-    Remove,
-    RemoveAll(Vec<Pick>),
-    Scale(Scale),
-    MoveUp,
-    MoveDown,
+/// A pick that has a counter here.
+pub struct Member {
+    /// Among all picks.
+    pub place: usize,
+    pub pick: Pick,
+    pub series: Series,
+}
+
+/// What curves were last reduced for.
+#[derive(Default)]
+pub struct DrawnFor(Option<(Axis, Option<TableId>, u64)>);
+
+impl DrawnFor {
+    /// While rows are being read from a file, the curves that are there stay, and are drawn at their times.
+    pub fn is_outdated(&mut self, scene: Scene<'_>) -> bool {
+        let key = (scene.axis, scene.focus.stream.map(|table| table.spec.id), scene.focus.store.revision());
+        !scene.is_reading && self.0.replace(key) != Some(key)
+    }
 }
 
 #[derive(Default)]
 pub struct Track {
-    drawn_for: Option<(Axis, Option<TableId>, u64)>,
-    curve: Curve,
-    /// The maximum, which has no name, and the guides.
-    limits: Vec<(String, Curve)>,
+    drawn_for: DrawnFor,
+    lines: Vec<Line>,
+    /// The first line's maximum, which has no name, and its guides.
+    limits: Vec<(String, Curve, f64)>,
     top: SoftLimit,
+}
+
+struct Line {
+    scale: Scale,
+    series: Series,
+    curve: Curve,
+    extremes: (f64, f64),
     /// Over the range, and the latest value.
     figures: Throttled<(Span, Option<TableId>, u64), (Point, f64)>,
 }
@@ -54,150 +71,133 @@ pub fn waits_for_game(scene: Scene<'_>, scale: Scale, series: &Series) -> bool {
     scene.focus.stream.is_none() && (scale == Scale::PerFrame || series.inputs().any(is_of_game))
 }
 
-fn scale_label(scale: Scale, counter: &Counter) -> &'static str {
-    match scale {
-        Scale::Plain if counter.is_count() => "per second",
-        Scale::Plain => "value",
-        Scale::PerFrame => "per frame",
-        Scale::PercentOfMax => "% of maximum",
+/// Overlaid lines that would have the same colour get the next ones.
+fn colours(members: &[Member]) -> Vec<Color32> {
+    let mut colours = Vec::new();
+    for Member { pick, .. } in members {
+        let own = theme::colour_of_track(pick);
+        let others = frameglass_backend::counter::Hue::ALL.map(theme::colour_of_hue);
+        colours.push([own].into_iter().chain(others).find(|colour| !colours.contains(colour)).unwrap_or(own));
     }
+    colours
 }
 
 impl Track {
-    pub fn ui(
-        &mut self,
-        ui: &mut Ui,
-        rect: Rect,
-        scene: Scene<'_>,
-        (index, pick): (usize, &Pick),
-        series: &Series,
-    ) -> Option<Edit> {
-        let counter = scene.catalogue.get(&pick.id)?;
-        // A preset written by hand may ask for a level per frame, which means nothing.
-        let scale = Some(pick.scale).filter(|scale| Catalogue::scales(&counter).contains(scale)).unwrap_or_default();
-        let key = (scene.axis, scene.focus.stream.map(|table| table.spec.id), scene.focus.store.revision());
-        if self.drawn_for.replace(key) != Some(key) {
-            let curve = |series: &Series, scale| Curve {
-                points: points(scene, scale, series, scene.axis.columns()),
-                columns: scene.axis.columns(),
+    pub fn ui(&mut self, header: &mut Ui, plot: Option<(&Ui, Rect)>, scene: Scene<'_>, members: &[Member]) {
+        if !self
+            .lines
+            .iter()
+            .map(|line| (line.scale, &line.series))
+            .eq(members.iter().map(|it| (it.pick.scale, &it.series)))
+        {
+            let line = |Member { pick, series, .. }: &Member| {
+                let (curve, figures) = Default::default();
+                Line { scale: pick.scale, series: series.clone(), curve, extremes: (f64::NAN, f64::NAN), figures }
             };
-            self.curve = curve(series, scale);
-            let limits = scene.catalogue.limits(&Pick { scale, ..pick.clone() }).into_iter();
-            self.limits = limits.map(|(name, limit)| (name, curve(&limit, scale))).collect();
+            *self = Self { lines: members.iter().map(line).collect(), ..Self::default() };
         }
-        let (header, plot) = rect.split_top_bottom_at_y(rect.top() + theme::TRACK_HEADER_HEIGHT + 3.0);
-        let mut ui = ui.new_child(UiBuilder::new().id_salt(index).max_rect(rect));
-        if !waits_for_game(scene, scale, series) {
-            self.plot_ui(&mut ui, Rect::from_x_y_ranges(scene.axis.x_range, plot.y_range()), scene, &counter, series);
+        if self.drawn_for.is_outdated(scene) {
+            let columns = scene.axis.columns();
+            let curve = |series: &Series, scale| Curve {
+                points: points(scene, scale, series, columns.clone()),
+                columns: columns.clone(),
+            };
+            for line in &mut self.lines {
+                line.curve = curve(&line.series, line.scale);
+                line.extremes = line.curve.extremes();
+            }
+            let limit = |(name, limit): (String, Series)| {
+                let curve = curve(&limit, members[0].pick.scale);
+                let (_, highest) = curve.extremes();
+                (name, curve, highest)
+            };
+            self.limits = scene.catalogue.limits(&members[0].pick).into_iter().map(limit).collect();
         }
-
-        let header =
-            Rect::from_x_y_ranges(header.left()..=scene.axis.x_range.max, header.top() + 3.0..=header.bottom());
-        let mut header_ui =
-            ui.new_child(UiBuilder::new().max_rect(header).layout(Layout::right_to_left(Align::Center)));
-        let edit = controls_ui(&mut header_ui, &counter, scale, ui.rect_contains_pointer(rect));
-        header_ui
-            .with_layout(Layout::left_to_right(Align::Center), |ui| self.header_ui(ui, scene, &counter, scale, series));
-        edit
+        let colours = colours(members);
+        for ((line, member), colour) in self.lines.iter_mut().zip(members).zip(&colours) {
+            swatch_ui(header, *colour);
+            line.header_ui(header, scene, &member.pick.id, members.len() == 1);
+        }
+        plot.into_iter().for_each(|(ui, rect)| self.paint(ui, rect, scene, &colours));
     }
 
-    fn header_ui(&mut self, ui: &mut Ui, scene: Scene<'_>, counter: &Counter, scale: Scale, series: &Series) {
-        let last_ns = fresh_until_ns(&self.curve, scene);
-        let (range, latest) = *self.figures.get(
-            ui.ctx(),
-            (scene.range, scene.focus.stream.map(|table| table.spec.id), scene.focus.store.revision()),
-            || {
-                let over = |span| points(scene, scale, series, vec![span])[0];
-                (
-                    over(scene.range),
-                    last_ns.map_or(f64::NAN, |last_ns| over(Span::new(last_ns - LATEST_NS, last_ns)).value),
-                )
-            },
-        );
+    fn paint(&mut self, ui: &Ui, rect: Rect, scene: Scene<'_>, colours: &[Color32]) {
+        let (axis, first, y_range) = (scene.axis, &self.lines[0], rect.y_range());
+        let extremes = self.lines.iter().map(|line| line.extremes);
+        let (lowest, highest) =
+            extremes.fold((0.0, f64::NAN), |all: (f64, f64), it| (all.0.min(it.0), all.1.max(it.1)));
+        let (unit, least_top) =
+            (first.series.unit.0.as_str(), if first.series.unit.is_percent() { 100.0 } else { 0.0 });
+        let limits: Vec<_> =
+            self.limits.iter().filter(|limit| limit.2 <= (highest * MOST_HEADROOM).max(least_top)).collect();
+        let needed = limits.iter().map(|limit| limit.2).fold(highest.max(least_top), f64::max);
+        let top = if needed == 100.0 { needed } else { self.top.covering(needed, unit) };
+        let marks = [format::number(lowest), format::mark(top, unit)]
+            .map(|mark| if highest.is_nan() { String::new() } else { mark });
+        axis.paint_grid(ui.painter(), y_range, &marks[0], &marks[1]);
+        paint_missing(ui, y_range, scene, &first.series, &first.curve);
+
+        let (area, mut mesh) =
+            (Area { axis, y_range, bottom: lowest, top, pixels_per_point: ui.pixels_per_point() }, Mesh::default());
+        for (line, colour) in self.lines.iter().zip(colours) {
+            line.curve.add_to(&mut mesh, area, *colour, colours.len() == 1);
+        }
+        limits.iter().for_each(|(_, limit, _)| limit.add_dashes_to(&mut mesh, area, theme::dim()));
+        // A line at the very top or bottom must not be cut in half.
+        ui.painter_at(rect.expand2(vec2(0.0, 2.0))).add(mesh);
+        // Side by side, since guides may lie too close together to be named one above the other.
+        let mut right = rect.right() - 4.0;
+        for (name, limit, highest) in limits.into_iter().filter(|(name, ..)| !name.is_empty()) {
+            let y = area.y_of(limit.value_at(axis.time_at(right)).min(*highest)).max(rect.top() + theme::SMALL.size);
+            right = ui.painter().text(pos2(right, y), Align2::RIGHT_BOTTOM, name, theme::SMALL, theme::muted()).left()
+                - 12.0;
+        }
+    }
+}
+
+impl Line {
+    fn header_ui(&mut self, ui: &mut Ui, scene: Scene<'_>, id: &str, is_alone: bool) {
+        let Some(counter) = scene.catalogue.get(id) else { return };
+        let (scale, series, last_ns) = (self.scale, &self.series, fresh_until_ns(&self.curve, scene));
+        let key = (scene.range, scene.focus.stream.map(|table| table.spec.id), scene.focus.store.revision());
+        let (range, latest) = *self.figures.get(ui.ctx(), key, || {
+            let over = |span| points(scene, scale, series, vec![span])[0];
+            (over(scene.range), last_ns.map_or(f64::NAN, |last_ns| over(Span::new(last_ns - LATEST_NS, last_ns)).value))
+        });
         // On a still picture there is no "now", and the mean is what the eye wants.
         let now = scene.cursor_ns.map(|time_ns| self.curve.value_at(time_ns)).or(scene.is_following.then_some(latest));
         let (unit, table) = (series.unit.0.as_str(), scene.focus.table_of(series));
 
-        let (_, swatch) = ui.allocate_space(vec2(8.0, 8.0));
-        ui.painter().rect_filled(swatch, 2, theme::colour_of(&counter.id));
         ui.add(Label::new(&counter.name).truncate()).on_hover_ui(|ui| {
             ui.label(&counter.description);
             ui.label(theme::quiet(&counter.id));
             if let Kind::Role { players, .. } = &counter.kind {
                 ui.label(theme::quiet(format!("Read from {}", players.join(", or else "))));
             }
-            table
-                .and_then(|table| table.rate_hz())
-                .map(|hz| ui.label(theme::quiet(format!("Sampled at {}", format::quantity(hz, "Hz")))));
+            let rate_hz = table.and_then(|table| table.rate_hz());
+            rate_hz.map(|hz| ui.label(theme::quiet(format!("Sampled at {}", format::quantity(hz, "Hz")))));
         });
         let value = theme::strong(format::quantity(now.unwrap_or(range.value), unit));
         value_ui(ui, value, 46.0 + 6.5 * unit.replace("bytes", "iB").chars().count() as f32);
         let [min, mean, max] = [range.min, range.value, range.max].map(|value| format::brief(value, unit));
         let caveat = match table {
             Some(table) if table.spec.takes_turns => "   estimated",
-            Some(table) if scene.focus.is_slower_than_frames(table) => "   slower than frames",
+            Some(table) if is_alone && scene.focus.is_slower_than_frames(table) => "   slower than frames",
             _ => "",
         };
         let figures = match now {
             _ if waits_for_game(scene, scale, series) => "needs a game".to_owned(),
-            _ if range.value.is_nan() => String::new(),
+            _ if range.value.is_nan() || !is_alone => caveat.to_owned(),
             Some(_) => format!("min {min}   mean {mean}   max {max}{caveat}"),
             None => format!("mean   min {min}   max {max}{caveat}"),
         };
-        ui.add(Label::new(egui::RichText::new(figures).font(theme::SMALL).color(theme::DIM)).truncate());
+        ui.add(Label::new(theme::faint(figures)).truncate());
     }
+}
 
-    fn plot_ui(&mut self, ui: &mut Ui, rect: Rect, scene: Scene<'_>, counter: &Counter, series: &Series) {
-        let (axis, unit) = (scene.axis, series.unit.0.as_str());
-        let (lowest, highest) = self.curve.extremes();
-        let least_top = if series.unit.is_percent() { 100.0 } else { 0.0 };
-        let is_near = |(_, limit): &&(String, Curve)| limit.extremes().1 <= (highest * MOST_HEADROOM).max(least_top);
-        let limits: Vec<_> = self.limits.iter().filter(is_near).collect();
-        let needed = limits.iter().map(|(_, limit)| limit.extremes().1).fold(highest.max(least_top), f64::max);
-        let (bottom, top) = (lowest.min(0.0), if needed == 100.0 { needed } else { self.top.covering(needed, unit) });
-        let has_axis = !highest.is_nan();
-        let marks =
-            [format::number(bottom), format::mark(top, unit)].map(|mark| if has_axis { mark } else { String::new() });
-        axis.paint_grid(ui.painter(), rect.y_range(), &marks[0], &marks[1]);
-        paint_missing(ui, rect.y_range(), scene, series, &self.curve);
-
-        // A line at the very top or bottom must not be cut in half.
-        let (rect, margin) = (rect.expand2(vec2(0.0, 1.0)), (top - bottom) / f64::from(rect.height()));
-        let plot = Plot::new("plot").width(rect.width()).height(rect.height()).min_size(vec2(1.0, 1.0));
-        let plot = plot
-            .show_axes(false)
-            .show_grid(false)
-            .show_background(false)
-            .show_x(false)
-            .show_y(false)
-            .show_crosshair(false)
-            .sense(Sense::empty());
-        let plot = plot
-            .allow_zoom(false)
-            .allow_drag(false)
-            .allow_scroll(false)
-            .allow_boxed_zoom(false)
-            .allow_double_click_reset(false);
-        plot.show(&mut ui.new_child(UiBuilder::new().max_rect(rect)), |plot| {
-            plot.set_plot_bounds(PlotBounds::from_min_max(
-                [0.0, bottom - margin],
-                [axis.span.length_ns() as f64, top + margin],
-            ));
-            self.curve.plot(plot, axis.span.start_ns, theme::colour_of(&counter.id));
-            for line in limits.iter().flat_map(|(_, limit)| limit.lines(axis.span.start_ns)) {
-                plot.line(line.color(theme::DIM).width(1.0).style(LineStyle::dashed_dense()));
-            }
-        });
-        // Side by side, since guides may lie too close together to be named one above the other.
-        let mut right = rect.right() - 4.0;
-        for (name, limit) in limits.into_iter().filter(|(name, _)| !name.is_empty()) {
-            let value = limit.value_at(axis.time_at(right)).min(limit.extremes().1);
-            let y = rect.bottom() - ((value - bottom) / (top - bottom)) as f32 * rect.height();
-            let place = egui::pos2(right, y.max(rect.top() + theme::SMALL.size));
-            right =
-                ui.painter().text(place, egui::Align2::RIGHT_BOTTOM, name, theme::SMALL, theme::QUIET).left() - 12.0;
-        }
-    }
+pub fn swatch_ui(ui: &mut Ui, colour: Color32) {
+    let (_, swatch) = ui.allocate_space(vec2(8.0, 8.0));
+    ui.painter().rect_filled(swatch, 2, colour);
 }
 
 pub fn paint_missing(ui: &Ui, y_range: Rangef, scene: Scene<'_>, series: &Series, curve: &Curve) {
@@ -211,14 +211,9 @@ pub fn paint_missing(ui: &Ui, y_range: Rangef, scene: Scene<'_>, series: &Series
         scene.axis.paint_gap(ui.painter(), y_range, *span, &crate::ui::toasts::sentence(gap.reason.label()));
     }
     if gaps.is_empty() && curve.last_ns().is_none() {
-        let text = "No samples in this range";
-        ui.painter().text(
-            egui::pos2(scene.axis.x_range.center(), y_range.center()),
-            egui::Align2::CENTER_CENTER,
-            text,
-            theme::SMALL,
-            theme::DIM,
-        );
+        let text = if scene.is_reading { "Reading…" } else { "No samples in this range" };
+        let centre = pos2(scene.axis.x_range.center(), y_range.center());
+        ui.painter().text(centre, Align2::CENTER_CENTER, text, theme::SMALL, theme::dim());
     }
 }
 
@@ -233,20 +228,4 @@ pub fn value_ui(ui: &mut Ui, value: egui::RichText, width: f32) {
         ui.set_min_width(width);
         ui.add(Label::new(value).truncate());
     });
-}
-
-pub fn controls_ui(ui: &mut Ui, counter: &Counter, scale: Scale, is_hovered: bool) -> Option<Edit> {
-    let choices: Vec<_> =
-        Catalogue::scales(counter).into_iter().map(|scale| (scale, scale_label(scale, counter).to_owned())).collect();
-    let mut edit = (choices.len() > 1).then(|| theme::small_menu(ui, scale, &choices)).flatten().map(Edit::Scale);
-    if is_hovered {
-        for (icon, name, change) in [
-            (Icon::X, "Remove this track", Edit::Remove),
-            (Icon::ArrowDown, "Move down", Edit::MoveDown),
-            (Icon::ArrowUp, "Move up", Edit::MoveUp),
-        ] {
-            edit = edit.or(theme::icon_button(ui, icon, name).clicked().then_some(change));
-        }
-    }
-    edit
 }

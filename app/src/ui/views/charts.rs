@@ -26,7 +26,7 @@ fn plot<'a>(ui: &mut Ui, title: &str, units: [&'a str; 2]) -> Plot<'a> {
         .show_x(false)
         .show_y(false)
         .show_crosshair(false)
-        .grid_color(theme::HAIRLINE)
+        .grid_color(theme::hairline())
         .grid_spacing(8.0..=24.0)
         .x_grid_spacer(move |input| round_marks(input.bounds, units[0]))
         .y_grid_spacer(move |input| round_marks(input.bounds, units[1]))
@@ -52,8 +52,11 @@ pub fn percentile_curves_ui<'a>(ui: &mut Ui, title: &str, curves: impl Iterator<
     let draw = |plot: &mut PlotUi<'_>| {
         for (curve, is_baseline) in curves {
             let line = Line::new("", curve.iter().map(|[percent, ms]| [nines(*percent), *ms]).collect::<Vec<_>>());
-            let (colour, style) =
-                if is_baseline { (theme::ORANGE, LineStyle::dashed_dense()) } else { (theme::SKY, LineStyle::Solid) };
+            let (colour, style) = if is_baseline {
+                (theme::orange(), LineStyle::dashed_dense())
+            } else {
+                (theme::sky(), LineStyle::Solid)
+            };
             plot.line(line.color(colour).style(style).allow_hover(false));
         }
     };

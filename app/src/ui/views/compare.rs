@@ -63,7 +63,7 @@ impl CompareView {
                 Some(Ok(comparison)) => {
                     drop(ScrollArea::vertical().auto_shrink(false).show(ui, |ui| comparison_ui(ui, comparison)))
                 }
-                Some(Err(error)) => drop(ui.colored_label(theme::ORANGE, toasts::sentence(error))),
+                Some(Err(error)) => drop(ui.colored_label(theme::orange(), toasts::sentence(error))),
                 None => drop(ui.spinner()),
             }
         }

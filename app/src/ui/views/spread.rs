@@ -57,7 +57,7 @@ impl SpreadView {
 
     fn frames_ui(&mut self, ui: &mut Ui, frames: &FrameSpread) {
         ui.columns_const(|[left, right]| {
-            charts::histogram_ui(left, "Share of frames by frame time", &frames.histogram_ms, "ms", theme::SKY);
+            charts::histogram_ui(left, "Share of frames by frame time", &frames.histogram_ms, "ms", theme::sky());
             let curve = frames.times_ms.curve();
             charts::percentile_curves_ui(right, "Frame time by percentile", [(&curve[..], false)].into_iter());
         });
