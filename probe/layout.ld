@@ -3,15 +3,18 @@
 
 SECTIONS {
     . += 2 * CONSTANT(MAXPAGESIZE);
-    /* The standard library's code for a panic, which is nearly half of all. */
+    /* The standard library's code for a panic, which is nearly half of all, and the hooks for pipeline statistics. */
     .text.rare : {
         *(.text.*gimli* .text.*addr2line* .text.*miniz_oxide* .text.*adler* .text.*rustc_demangle* .text.*backtrace*)
         *(.text.*panicking* .text.*btree* .text.*5Debug3fmt* .text.*3fmt8builders* .text.*printable*)
-        *(.text.*slice_error_fail* .text.rust_eh_personality)
+        *(.text.*slice_error_fail* .text.rust_eh_personality .text.*6vulkan10statistics*)
     }
     . += 2 * CONSTANT(MAXPAGESIZE);
-    /* A Vulkan game passes through the hook's `dlsym` too. */
-    .text.dlsym : { *(.text.dlsym .text.*2gl6linker* .text.*2gl6routes*) }
+    /* What a Vulkan game uses of the OpenGL hook. */
+    .text.both : {
+        *(.text.dlsym .text.*2gl6linker* .text.*2gl6routes*)
+        *(.text.*8counters6search* .text.*8counters7clients* .text.*counters..clients*)
+    }
     . += 2 * CONSTANT(MAXPAGESIZE);
     .text.opengl : { *(.text.*frameglass_probe2gl* .text.*frameglass_probe..gl..* .text.gl[A-Z]* .text.egl[A-Z]*) }
     . += 2 * CONSTANT(MAXPAGESIZE);

@@ -13,7 +13,7 @@ use super::statistics::{self, Statistics};
 #[derive(Debug, PartialEq)]
 enum Call {
     Begin { inherited: Option<u32> },
-    Stamp(vk::PipelineStageFlags),
+    Stamp { stage: u32 },
 }
 
 thread_local!(static CALLS: RefCell<Vec<Call>> = const { RefCell::new(Vec::new()) });
@@ -50,7 +50,7 @@ unsafe extern "system" fn get_proc_addr(_: vk::Device, name: *const c_char) -> v
         vk::Result::SUCCESS
     }
     extern "system" fn stamp(_: vk::CommandBuffer, stage: vk::PipelineStageFlags) {
-        CALLS.with_borrow_mut(|calls| calls.push(Call::Stamp(stage)));
+        CALLS.with_borrow_mut(|calls| calls.push(Call::Stamp { stage: stage.as_raw() }));
     }
     // SAFETY: the name is a C string. In C's calling convention, a function may ignore its last arguments.
     unsafe {
@@ -79,9 +79,9 @@ fn device() -> Device {
 fn no_stamp_can_be_taken_before_a_wait_for_vsync() {
     let device = device();
     Stamps::new(&device, 0).unwrap().take(&device, 0).unwrap();
-    let stamps: Vec<_> = CALLS.take().into_iter().filter(|call| matches!(call, Call::Stamp(_))).collect();
+    let stamps: Vec<_> = CALLS.take().into_iter().filter(|call| matches!(call, Call::Stamp { .. })).collect();
     // A batch may wait for its image at any stage but this last one.
-    assert_eq!(stamps, [const { Call::Stamp(vk::PipelineStageFlags::BOTTOM_OF_PIPE) }; 2]);
+    assert_eq!(stamps, [const { Call::Stamp { stage: vk::PipelineStageFlags::BOTTOM_OF_PIPE.as_raw() } }; 2]);
 }
 
 #[test]
@@ -105,5 +105,5 @@ fn a_secondary_buffer_inherits_our_statistics_beside_the_games() {
         assert_eq!(counting, frameglass_wire::record::Counting::Possible);
     }
     assert_eq!(CALLS.take(), [Call::Begin { inherited: Some(0b100_1100_0111 | games.as_raw()) }]);
-    assert_eq!(inheritance.pipeline_statistics, games, "the game's structure is copied, not edited");
+    assert!(inheritance.pipeline_statistics == games, "the game's structure is copied, not edited");
 }

@@ -2,6 +2,7 @@
 //!
 //! Prints the tables of `docs/probe-cost.md`, which explains the method.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -23,6 +24,21 @@ const FRAMES: [u32; 2] = [400, 1400];
 /// Enough to touch every page of the ring.
 const FRAMES_BEFORE_MEMORY: usize = 5000;
 const STARTS: usize = 21;
+const LIBRARY: &str = "libframeglass_probe.so";
+
+/// The hexadecimal number at the start of a text.
+fn address(text: &str) -> Option<u64> {
+    u64::from_str_radix(text.strip_prefix("0x")?.split([' ', ',']).next()?, 16).ok()
+}
+
+/// Where the probe was loaded, from valgrind's log: after a library's path comes `svma 0x…, avma 0x…`.
+fn probe_addresses(log: &str) -> Option<Range<u64>> {
+    let mut lines = log.lines();
+    let path = lines.find_map(|line| line.split_once("Reading syms from ").filter(|it| it.1.ends_with(LIBRARY)))?.1;
+    let line = lines.next()?;
+    let base = address(line.split_once("avma ")?.1)? - address(line.split_once("svma ")?.1)?;
+    Some(base..base + std::fs::metadata(path).ok()?.len())
+}
 
 /// Of the presenting thread.
 #[derive(Default)]
@@ -33,24 +49,28 @@ struct Profile {
 }
 
 impl Profile {
-    /// Reads callgrind's format: costs belong to the last `ob=`, except for the line after `calls=`.
-    fn parse(text: &str) -> Self {
-        let (mut profile, mut is_probe, mut callee) = (Self::default(), false, "");
+    /// Reads callgrind's format: costs belong to the last `ob=`, except for the line after `calls=`. It knows no object
+    /// for code outside `.text`, so the probe's other sections are told by `addresses`.
+    fn parse(text: &str, addresses: &Range<u64>) -> Self {
+        let (mut profile, mut object, mut callee) = (Self::default(), "", "");
         let number = |line: &str, field| line.split(' ').nth(field).and_then(|it| it.parse().ok()).unwrap_or(0.0);
+        let is_probe = |object: &str, line: &str| {
+            object.ends_with(LIBRARY) || (object == "???" && address(line).is_some_and(|at| addresses.contains(&at)))
+        };
         let mut lines = text.lines();
         while let Some(line) = lines.next() {
             match line.split_once('=') {
-                Some(("ob", object)) => is_probe = object.ends_with("libframeglass_probe.so"),
+                Some(("ob", name)) => object = name,
                 Some(("cfn", name)) => callee = name,
                 Some(("calls", counts)) => {
-                    if is_probe && ["malloc", "calloc", "realloc", "posix_memalign"].contains(&callee) {
+                    let is_ours = lines.next().is_some_and(|caller| is_probe(object, caller));
+                    if is_ours && ["malloc", "calloc", "realloc", "posix_memalign"].contains(&callee) {
                         profile.allocations_by_probe += number(counts, 0);
                     }
-                    lines.next();
                 }
-                None if line.starts_with(|first: char| first.is_ascii_digit()) => {
-                    profile.instructions += number(line, 1);
-                    profile.in_probe += if is_probe { number(line, 1) } else { 0.0 };
+                None if line.starts_with("0x") => {
+                    profile.instructions += number(line, 2);
+                    profile.in_probe += if is_probe(object, line) { number(line, 2) } else { 0.0 };
                 }
                 _ => {}
             }
@@ -61,10 +81,11 @@ impl Profile {
     fn per_frame(player: &Player, before: &str, game: &str) -> Self {
         let [short, long] = FRAMES.map(|frames| {
             let options = "--separate-threads=yes --compress-strings=no --compress-pos=no --callgrind-out-file=profile";
+            let options = format!("{options} --dump-instr=yes -v -v --log-file=valgrind");
             player
                 .run(&format!("{before} valgrind --tool=callgrind {options} {game} --frames {frames} --sleep-ms 3"))
                 .succeeded();
-            Self::parse(&player.read("profile-01"))
+            Self::parse(&player.read("profile-01"), &probe_addresses(&player.read("valgrind")).unwrap_or_default())
         });
         let growth = |part: fn(&Self) -> f64| (part(&long) - part(&short)) / f64::from(FRAMES[1] - FRAMES[0]);
         Self {

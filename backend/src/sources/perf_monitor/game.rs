@@ -174,9 +174,9 @@ impl Game {
         let (game, is_mp) = (&self.stream.name, id.starts_with(mp::PREFIX));
         let message = match (&self.driver, self.chipset().map(chip::generation), &self.listed) {
             (Driver::Unknown, ..) => return None,
-            (Driver::Vulkan, ..) => format!(
-                "{game} draws with Vulkan, and only OpenGL games have these counters; NVK and other Vulkan drivers offer none"
-            ),
+            (Driver::Vulkan, ..) => {
+                format!("{game} draws with Vulkan (on nouveau, through NVK), and only OpenGL games have these counters")
+            }
             (_, Some(Err(problem)), _) => return Some(problem),
             (Driver::OpenGl { renderer, .. }, None, _) if is_mp && renderer.starts_with("zink") => format!(
                 "{game} runs on Zink, which has no MP counters; up to Maxwell, NOUVEAU_USE_ZINK=0 chooses the driver that has"

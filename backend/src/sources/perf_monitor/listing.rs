@@ -15,7 +15,7 @@ pub const PREFIX: &str = "gl.";
 /// The place of a counter's group, and its place in that.
 pub type Place = (usize, usize);
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq)]
 pub struct Listing {
     /// With one, the counters are nouveau's `mp.` ones.
     pub generation: Option<Generation>,

@@ -108,6 +108,7 @@ fn metrics_equal_their_formulas_and_ceilings_in_each_frame_and_over_all_turns() 
             check(id, expected);
             ceiling.inspect(|ceiling| check(&format!("{id}:max"), *ceiling));
             let whole = report["counters"].as_array().unwrap().iter().find(|it| it["id"] == *id).unwrap();
+            assert_eq!(whole["slower_than_frames"], false, "{id} on {chipset}");
             assert_eq!(whole["estimated"], generation != "sm11", "{id} on {chipset}");
             (!is_count)
                 .then(|| assert_near(whole["value"].as_f64().unwrap(), expected, &format!("all of {id} on {chipset}")));
