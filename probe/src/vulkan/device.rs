@@ -39,6 +39,7 @@ extensions! {
     present: c"vkQueuePresentKHR" as vk::PFN_vkQueuePresentKHR,
     submit2: c"vkQueueSubmit2KHR" or c"vkQueueSubmit2" as vk::PFN_vkQueueSubmit2,
     begin_rendering: c"vkCmdBeginRenderingKHR" or c"vkCmdBeginRendering" as vk::PFN_vkCmdBeginRendering,
+    begin_pass2: c"vkCmdBeginRenderPass2KHR" or c"vkCmdBeginRenderPass2" as vk::PFN_vkCmdBeginRenderPass2,
     create_ray_pipelines: c"vkCreateRayTracingPipelinesKHR" as vk::PFN_vkCreateRayTracingPipelinesKHR,
     create_shaders: c"vkCreateShadersEXT" as vk::PFN_vkCreateShadersEXT,
     calibrate: c"vkGetCalibratedTimestampsEXT" or c"vkGetCalibratedTimestampsKHR" as vk::PFN_vkGetCalibratedTimestampsKHR,

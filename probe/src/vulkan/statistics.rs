@@ -35,6 +35,9 @@ pub fn hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
         b"vkEndCommandBuffer" => hook!(end as vk::PFN_vkEndCommandBuffer),
         b"vkCreateQueryPool" => hook!(create_queries as vk::PFN_vkCreateQueryPool),
         b"vkCmdBeginRendering" | b"vkCmdBeginRenderingKHR" => hook!(begin_rendering as vk::PFN_vkCmdBeginRendering),
+        b"vkCmdBeginRenderPass" => hook!(begin_pass as vk::PFN_vkCmdBeginRenderPass),
+        b"vkCmdBeginRenderPass2" | b"vkCmdBeginRenderPass2KHR" => hook!(begin_pass2 as vk::PFN_vkCmdBeginRenderPass2),
+        b"vkCmdExecuteCommands" => hook!(execute as vk::PFN_vkCmdExecuteCommands),
         _ => None,
     }
 }
@@ -201,6 +204,16 @@ impl Device {
         self.statistics.iter().for_each(|statistics| statistics.is_in_games_way.store(true, Relaxed));
     }
 
+    /// Call before secondary buffers run in this one, or a render pass begins that is made of them. The game may have
+    /// allocated its first only after this buffer's query began.
+    unsafe fn make_way_for_secondaries(&self, handle: vk::CommandBuffer) {
+        if self.statistics.as_ref().is_some_and(|statistics| !statistics.can_inherit) {
+            self.get_out_of_games_way();
+            // SAFETY: the caller's promise.
+            unsafe { self.end_query(handle, false) };
+        }
+    }
+
     /// Ends the query of a buffer that is being recorded. With `is_whole` unset, its result is not used.
     unsafe fn end_query(&self, handle: vk::CommandBuffer, is_whole: bool) {
         let open = self.with_books(|statistics, books| {
@@ -350,6 +363,44 @@ unsafe extern "system" fn begin_rendering(handle: vk::CommandBuffer, info: *cons
             device.get_out_of_games_way();
             device.end_query(handle, false);
         }
+        if (*info).flags.contains(vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS) {
+            device.make_way_for_secondaries(handle);
+        }
         device.extensions.begin_rendering.into_iter().for_each(|next| next(handle, info));
+    }
+}
+
+unsafe extern "system" fn begin_pass(
+    handle: vk::CommandBuffer,
+    info: *const vk::RenderPassBeginInfo<'_>,
+    contents: vk::SubpassContents,
+) {
+    // SAFETY: see `vulkan`.
+    unsafe {
+        let (device, next) = device_of!(handle);
+        (contents != vk::SubpassContents::INLINE).then(|| device.make_way_for_secondaries(handle));
+        (next.cmd_begin_render_pass)(handle, info, contents);
+    }
+}
+
+unsafe extern "system" fn begin_pass2(
+    handle: vk::CommandBuffer,
+    info: *const vk::RenderPassBeginInfo<'_>,
+    subpass: *const vk::SubpassBeginInfo<'_>,
+) {
+    // SAFETY: see `vulkan`.
+    unsafe {
+        let (device, _) = device_of!(handle);
+        ((*subpass).contents != vk::SubpassContents::INLINE).then(|| device.make_way_for_secondaries(handle));
+        device.extensions.begin_pass2.into_iter().for_each(|next| next(handle, info, subpass));
+    }
+}
+
+unsafe extern "system" fn execute(handle: vk::CommandBuffer, count: u32, first: *const vk::CommandBuffer) {
+    // SAFETY: see `vulkan`.
+    unsafe {
+        let (device, next) = device_of!(handle);
+        device.make_way_for_secondaries(handle);
+        (next.cmd_execute_commands)(handle, count, first);
     }
 }
