@@ -240,6 +240,9 @@ pub enum Reason {
     Busy,
     DoesNotFit,
     Failed,
+    Suspended,
+    /// The user left it out.
+    Excluded,
 }
 
 impl Reason {
@@ -253,6 +256,8 @@ impl Reason {
             Self::Busy => "in use by another program",
             Self::DoesNotFit => "does not fit in one pass",
             Self::Failed => "failed",
+            Self::Suspended => "suspended",
+            Self::Excluded => "excluded",
         }
     }
 }

@@ -10,6 +10,8 @@ use ron::extensions::Extensions;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) mod trash;
+
 /// The longest preset or settings file.
 const LONGEST_RON_MIB: u64 = 1;
 
@@ -121,6 +123,21 @@ pub(crate) fn save_ron(path: &Path, value: &impl Serialize) -> Result<(), FileEr
     let text = ron_options().to_string_pretty(value, ron::ser::PrettyConfig::new().depth_limit(2));
     let text = text.map_err(io::Error::other).map_err(FileError::io("write", path))?;
     save(path, format!("{text}\n").as_bytes())
+}
+
+/// What was loaded from `path`, to be changed and saved again. If the file is damaged, that would destroy what its owner
+/// may want to repair, so it gets another name, which the remark tells.
+pub fn or_set_aside<T: Default>(path: &Path, loaded: Result<T, FileError>) -> Result<(T, Option<String>), FileError> {
+    let damage = match loaded {
+        Err(error @ (FileError::Syntax { .. } | FileError::Refused { .. })) => error,
+        other => return other.map(|value| (value, None)),
+    };
+    let names = (1..).map(|number| {
+        path.with_added_extension(if number == 1 { "damaged".to_owned() } else { format!("damaged-{number}") })
+    });
+    let aside = names.into_iter().find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
+    fs::rename(path, &aside).map_err(FileError::io("set aside", path))?;
+    Ok((T::default(), Some(format!("A damaged file was kept as {} ({damage})", aside.display()))))
 }
 
 /// What a folder holds. A missing folder holds nothing.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::files::{FileError, Folders};
-use crate::session::Recording;
+use crate::session::{Notes, Recording};
 use crate::sources::intel_oa;
 
 use sheet::Sheet;
@@ -33,7 +33,12 @@ pub enum Purpose {
     Plots,
 }
 
+/// Without what its notes trim away or exclude.
 pub fn open(path: &Path, folders: &Folders, purpose: Purpose) -> Result<Recording, FileError> {
+    open_whole(path, folders, purpose).map(|recording| recording.with_notes(Notes::load(path)))
+}
+
+pub fn open_whole(path: &Path, folders: &Folders, purpose: Purpose) -> Result<Recording, FileError> {
     if intel_oa::recording::is_recording(path) {
         intel_oa::recording::open(path, folders, purpose)
     } else if crate::session::is_session(path) {

@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use library::{Listed, list, new_name};
+pub use library::{Library, Listed, delete, new_name};
+pub use notes::Notes;
 pub(crate) use reader::CUT_SHORT;
 pub use reader::{Recording, is_session};
 pub use save::save;
+pub use space::{SpaceWatch, space_warning};
 pub use writer::{Destination, Writer};
 
 use crate::event::{Gap, Marker, Setup, TableSpec};
@@ -13,9 +15,13 @@ use crate::event::{Gap, Marker, Setup, TableSpec};
 mod codec;
 pub mod details;
 mod library;
+pub mod notes;
 mod reader;
+mod records;
 mod save;
 pub(crate) mod shelf;
+mod space;
+pub mod suspend;
 #[cfg(test)]
 mod tests;
 mod writer;

@@ -68,10 +68,11 @@ impl Settings {
         if path.exists() { files::load_ron(&path) } else { Ok(Self::default()) }
     }
 
-    /// A damaged file is left as it is, and its error returned.
-    pub fn change(folders: &Folders, change: impl FnOnce(&mut Self)) -> Result<(), FileError> {
-        let mut settings = Self::load(folders)?;
+    /// Returns where a damaged file was put aside, if it was.
+    pub fn change(folders: &Folders, change: impl FnOnce(&mut Self)) -> Result<Option<String>, FileError> {
+        let path = folders.config.join(FILE_NAME);
+        let (mut settings, remark) = files::or_set_aside(&path, Self::load(folders))?;
         change(&mut settings);
-        files::save_ron(&folders.config.join(FILE_NAME), &settings)
+        files::save_ron(&path, &settings).map(|()| remark)
     }
 }

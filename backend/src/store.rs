@@ -22,6 +22,7 @@ pub mod stat;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
+mod trim;
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no frame stream \"{}\"{}", wanted.escape_debug(), search::suggestion(known))]
@@ -39,6 +40,8 @@ pub struct Store {
     gaps: Vec<Gap>,
     markers: Vec<Marker>,
     revision: u64,
+    /// Where the data began before any was trimmed away.
+    origin_ns: Option<i64>,
 }
 
 impl Store {
@@ -92,6 +95,11 @@ impl Store {
     /// From the first sample to the last.
     pub fn span(&self) -> Option<Span> {
         self.tables.iter().filter_map(Table::span).reduce(Span::union)
+    }
+
+    /// What the times that a user sees and types count from.
+    pub fn origin_ns(&self) -> i64 {
+        self.origin_ns.unwrap_or_else(|| self.span().unwrap_or_default().start_ns)
     }
 
     /// The counters that have been sampled, and what can be worked out from them.

@@ -50,6 +50,11 @@ impl Span {
         self.start_ns <= other.start_ns && other.end_ns <= self.end_ns
     }
 
+    /// Of ranges that lie end to end, this holds for exactly one.
+    pub fn ends_in(self, range: Self) -> bool {
+        range.start_ns < self.end_ns && self.end_ns <= range.end_ns
+    }
+
     pub fn union(self, other: Self) -> Self {
         Self::new(self.start_ns.min(other.start_ns), self.end_ns.max(other.end_ns))
     }

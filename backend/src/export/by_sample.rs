@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
 
-use super::{Export, Lines};
+use super::Export;
+use super::rows::Outlet;
 use crate::counter::{Formula, Series};
 use crate::store::Table;
 use crate::store::block::per_row;
@@ -35,12 +36,13 @@ impl<'a> Cursor<'a> {
     }
 }
 
-pub fn write(export: &Export<'_>, lines: &mut Lines<'_>) -> io::Result<()> {
+pub fn rows(export: &Export<'_>, outlet: &mut Outlet<'_>) -> io::Result<()> {
     let formulas = formulas(export);
     let mut cursors: Vec<_> =
         export.focus.tables().filter_map(|table| table_cursor(export, &formulas, table)).collect();
     let gaps =
         Piece { spans: export.gaps.iter().map(|gap| gap.span).collect(), values: vec![None; export.columns.len()] };
+    let gaps_index = cursors.len();
     cursors.push(Cursor::new([gaps].into_iter()));
 
     let key = |index: usize, cursor: &mut Cursor<'_>| Some(Reverse((cursor.current()?.start_ns, index)));
@@ -49,8 +51,10 @@ pub fn write(export: &Export<'_>, lines: &mut Lines<'_>) -> io::Result<()> {
     while let Some(Reverse((_, index))) = queue.pop() {
         let cursor = &mut cursors[index];
         let span = cursor.piece.spans[cursor.row];
-        lines.span(span);
-        lines.end_row(span, &cursor.piece.values, cursor.row)?;
+        // The gaps are cut to the range already.
+        if span.ends_in(export.range) || index == gaps_index {
+            outlet.push(span, None, (&cursor.piece.values, cursor.row))?;
+        }
         cursor.row += 1;
         queue.extend(key(index, cursor));
     }
@@ -72,8 +76,13 @@ fn formulas<'a>(export: &'a Export<'_>) -> Vec<Option<&'a Formula>> {
 fn table_cursor<'a>(export: &'a Export<'_>, formulas: &[Option<&'a Formula>], table: &'a Table) -> Option<Cursor<'a>> {
     let formulas: Vec<_> = formulas.iter().map(|formula| formula.filter(|formula| feeds(table, formula))).collect();
     // A constant maximum can be worked out from any table, which is no reason to list that table's rows.
-    export.columns.iter().zip(&formulas).any(|(column, formula)| !column.is_note && formula.is_some()).then_some(())?;
-    let pieces = table.blocks().iter().filter_map(|block| block.detail()).map(move |detail| {
+    export
+        .columns
+        .iter()
+        .zip(&formulas)
+        .any(|(column, formula)| !column.is_note() && formula.is_some())
+        .then_some(())?;
+    let pieces = table.blocks_in(export.range).iter().filter_map(|block| block.detail()).map(move |detail| {
         let values = export.columns.iter().zip(&formulas).map(|(column, formula)| {
             let mut values = per_row(&table.spec, &detail.rows, (*formula)?);
             values.iter_mut().for_each(|value| *value = column.series.bounded(*value));

@@ -1,4 +1,4 @@
-//! A number as the text of a CSV cell.
+//! A number as the text of a cell, with the comma after it.
 
 /// From here on, seven digits no longer reach the decimal point.
 const LARGE: f64 = 1e7;
@@ -28,11 +28,12 @@ impl Cell {
 
     /// Does nothing if the number is the same as before.
     #[inline]
-    pub fn set(&mut self, number: f64, digits: Digits) {
+    pub fn set(&mut self, number: f64, digits: Digits) -> &Self {
         if self.bits != number.to_bits() {
             *self = Self { bits: number.to_bits(), ..Self::MISSING };
             self.number(number, digits);
         }
+        self
     }
 
     fn push(&mut self, text: &str) {

@@ -103,5 +103,5 @@ fn add_facts(log: &mut Log<'_>, values: &[String]) {
         log.fact(name, value(index));
     }
     log.fact("gpu", &(2..ram).map(value).collect::<Vec<_>>().join(", "));
-    value(ram).parse().into_iter().for_each(|kib| log.fact("System RAM", &details::ram(kib)));
+    value(ram).parse().into_iter().filter(|kib| *kib > 0).for_each(|kib| log.fact("System RAM", &details::ram(kib)));
 }

@@ -1,6 +1,6 @@
 //! Opens a session from its summaries, leaving the rows in the file. The file is not trusted.
 //!
-//! It steps from one record's header to the next and needs no index, so a file that was cut opens like a whole one.
+//! It needs no index, so a file that was cut opens like a whole one, and a damaged message costs only itself.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -10,6 +10,7 @@ use std::sync::Arc;
 use mcap::records::{Record, op};
 
 use super::codec::Summary;
+use super::records::{self, Found, Records};
 use super::shelf::{Extent, Medium, Shelf, ShelvedBlock};
 use super::*;
 use crate::counter::formula::is_id;
@@ -18,32 +19,46 @@ use crate::files::FileError;
 use crate::store::Store;
 use crate::time::Span;
 
-const RECORD_HEADER_BYTES: usize = 9;
-const MESSAGE_HEADER_BYTES: usize = 22;
-const LONGEST_RECORD_BYTES: usize = 32 << 20;
 const MOST_SERIES_IN_TABLE: usize = 4096;
 
 pub(crate) const CUT_SHORT: &str = "The recording is still running or was cut short; it is read up to where it stops";
 
 pub struct Recording {
     pub store: Store,
+    /// Those that have been applied to the store.
+    pub notes: Notes,
     shelf: Arc<Shelf>,
     remarks: Vec<String>,
 }
 
 /// Whether a file is a recording, of any version.
 pub fn is_session(path: &Path) -> bool {
-    path.is_file() && File::open(path).is_ok_and(|file| format_version(&Shelf::new(Medium::File(file))).is_some())
+    path.is_file()
+        && File::open(path).is_ok_and(|file| {
+            Records { shelf: &Shelf::new(Medium::File(file)), size: u64::MAX }.format_version().is_some()
+        })
 }
 
 impl Recording {
     /// `remarks` are warnings that opening the file gave.
     pub(crate) fn new(store: Store, shelf: Arc<Shelf>, remarks: Vec<String>) -> Self {
-        Self { store, shelf, remarks }
+        Self { store, notes: Notes::default(), shelf, remarks }
     }
 
     pub(crate) fn in_memory(store: Store, remarks: Vec<String>) -> Self {
         Self::new(store, Arc::new(Shelf::new(Medium::Embedded(&[]))), remarks)
+    }
+
+    pub(crate) fn with_notes(mut self, notes: Result<Notes, FileError>) -> Self {
+        match notes {
+            Ok(notes) => self.notes = notes,
+            Err(error) => self.remarks.push(format!("Its notes are damaged, so all of it is shown: {error}")),
+        }
+        if self.notes.leaves_out_any() {
+            self.store = self.store.only(&self.notes.kept());
+            self.remarks.push(self.notes.describe_cuts(self.store.origin_ns()));
+        }
+        self
     }
 
     pub fn open(path: &Path) -> Result<Self, FileError> {
@@ -61,7 +76,8 @@ impl Recording {
 
     fn read(path: &Path, medium: Medium, size: u64) -> Result<Self, FileError> {
         let shelf = Arc::new(Shelf::new(medium));
-        match format_version(&shelf) {
+        let records = Records { shelf: &shelf, size };
+        match records.format_version() {
             Some(FORMAT_VERSION) => {}
             Some(version) => {
                 let what = format!(
@@ -71,34 +87,17 @@ impl Recording {
             }
             None => return Err(FileError::refused(path, "is not a Frameglass session")),
         }
-        let mut scan = Scan {
-            shelf: shelf.clone(),
-            store: Store::default(),
-            channels: HashMap::new(),
-            unsummarised: HashMap::new(),
-        };
-        let mut offset = mcap::MAGIC.len() as u64;
-        let mut is_whole = false;
-        while let Some((opcode, channel, body)) =
-            record_at(&shelf, offset).filter(|(.., body)| body.offset + body.length as u64 <= size)
-        {
-            offset = body.offset + body.length as u64;
-            let understood = match opcode {
-                op::CHANNEL => scan.channel(body),
-                op::MESSAGE => scan.message(channel, body),
-                op::DATA_END => {
-                    is_whole = true;
-                    break;
-                }
-                op::HEADER => Some(()),
-                _ => None,
-            };
-            understood.unwrap_or_else(|| shelf.mark_damaged(body.offset));
+        let mut scan = Scan::new(&shelf).through(&records);
+        // A finished file repeats its channels and tables at its end, in case the first are damaged.
+        if !scan.orphans.is_empty() && records.summary_start().is_some() {
+            let mut again = Scan::new(&shelf);
+            scan.store.tables().iter().for_each(|table| again.store.apply(&Event::Table(table.spec.clone())));
+            records.repeated_channels().for_each(|body| again.channel(body).unwrap_or_default());
+            scan = again.through(&records);
         }
-        for table in scan.unsummarised.keys().copied().collect::<Vec<_>>() {
-            scan.read_unsummarised(table);
-        }
-        Ok(Self::new(scan.store, shelf, (!is_whole).then(|| CUT_SHORT.to_owned()).into_iter().collect()))
+        scan.orphans.iter().for_each(|offset| shelf.mark_damaged(*offset));
+        let cut = records.summary_start().is_none().then(|| CUT_SHORT.to_owned());
+        Ok(Self::new(scan.store, shelf, cut.into_iter().collect()))
     }
 
     /// What is wrong with the file. Damage is found when rows are read, so ask after using them.
@@ -112,29 +111,7 @@ impl Recording {
     }
 }
 
-/// A record's opcode, the first two bytes of its body (for a message, its channel), and its body.
-fn record_at(shelf: &Shelf, offset: u64) -> Option<(u8, u16, Extent)> {
-    let header = shelf.read(Extent { offset, length: RECORD_HEADER_BYTES + 2 })?;
-    let (opcode, rest) = header.split_first().filter(|(opcode, _)| **opcode != 0)?;
-    let (length, channel) = rest.split_first_chunk()?;
-    let length = usize::try_from(u64::from_le_bytes(*length)).ok().filter(|length| *length <= LONGEST_RECORD_BYTES)?;
-    Some((
-        *opcode,
-        u16::from_le_bytes(*channel.first_chunk()?),
-        Extent { offset: offset + RECORD_HEADER_BYTES as u64, length },
-    ))
-}
-
-fn format_version(shelf: &Shelf) -> Option<u32> {
-    shelf.read(Extent { offset: 0, length: mcap::MAGIC.len() }).filter(|magic| magic == mcap::MAGIC)?;
-    let (opcode, _, body) = record_at(shelf, mcap::MAGIC.len() as u64)?;
-    match mcap::parse_record(opcode, &shelf.read(body)?).ok()? {
-        Record::Header(header) => header.profile.strip_prefix(PROFILE_PREFIX)?.parse().ok(),
-        _ => None,
-    }
-}
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Channel {
     Notes,
     Rows(TableId),
@@ -146,40 +123,63 @@ struct Scan {
     shelf: Arc<Shelf>,
     store: Store,
     channels: HashMap<u16, Channel>,
-    unsummarised: HashMap<TableId, Vec<Extent>>,
+    /// Each table's rows since its last summary, and when they start.
+    unsummarised: HashMap<TableId, (i64, Vec<Extent>)>,
+    /// The offsets of messages whose channel or table is not known.
+    orphans: Vec<u64>,
 }
 
 impl Scan {
+    fn new(shelf: &Arc<Shelf>) -> Self {
+        let (store, channels, unsummarised, orphans) = Default::default();
+        Self { shelf: shelf.clone(), store, channels, unsummarised, orphans }
+    }
+
+    fn through(mut self, records: &Records<'_>) -> Self {
+        records.for_each(|found| match found {
+            // The messages of a damaged one become orphans.
+            Found::Channel(body) => self.channel(body).unwrap_or_default(),
+            Found::Message { channel, start_ns, payload } => self.message(channel, start_ns, payload),
+            Found::Header(_) | Found::DataEnd => {}
+        });
+        for table in self.unsummarised.keys().copied().collect::<Vec<_>>() {
+            self.read_unsummarised(table);
+        }
+        self
+    }
+
     fn channel(&mut self, body: Extent) -> Option<()> {
         let bytes = self.shelf.read(body)?;
         let Record::Channel(channel) = mcap::parse_record(op::CHANNEL, &bytes).ok()? else { return None };
-        let table = |prefix| {
-            channel.topic.strip_prefix(prefix)?.parse().ok().map(TableId).filter(|id| self.store.table(*id).is_some())
-        };
+        let table = |prefix| channel.topic.strip_prefix(prefix)?.parse().ok().map(TableId);
         let notes = (channel.topic == NOTES_TOPIC).then_some(Channel::Notes);
         let role = notes
             .or(table(ROWS_TOPIC_PREFIX).map(Channel::Rows))
-            .or(table(SUMMARIES_TOPIC_PREFIX).map(Channel::Summaries))?;
-        self.channels.insert(channel.id, role);
+            .or(table(SUMMARIES_TOPIC_PREFIX).map(Channel::Summaries))
+            .filter(|role| self.channels.values().all(|known| known != role))?;
+        self.channels.entry(channel.id).or_insert(role);
         Some(())
     }
 
-    fn message(&mut self, channel: u16, body: Extent) -> Option<()> {
-        let message = Extent {
-            offset: body.offset + MESSAGE_HEADER_BYTES as u64,
-            length: body.length.checked_sub(MESSAGE_HEADER_BYTES)?,
-        };
-        match *self.channels.get(&channel)? {
-            Channel::Notes => return self.note(message),
-            Channel::Rows(table) => self.unsummarised.entry(table).or_default().push(message),
-            // The rows can stand in for a damaged summary, so nothing is lost with it.
-            Channel::Summaries(table) => self.summary(table, message).unwrap_or_else(|| self.read_unsummarised(table)),
+    fn message(&mut self, channel: u16, start_ns: i64, message: Extent) {
+        match self.channels.get(&channel).copied() {
+            Some(Channel::Notes) => self.note(message).unwrap_or_else(|| self.shelf.mark_damaged(message.offset)),
+            Some(Channel::Rows(table)) if self.store.table(table).is_some() => {
+                self.unsummarised.entry(table).or_insert((start_ns, Vec::new())).1.push(message);
+            }
+            // The rows can stand in for a damaged summary.
+            Some(Channel::Summaries(table)) if self.store.table(table).is_some() => {
+                if self.summary(table, message).is_none() {
+                    self.shelf.mark_damaged(message.offset);
+                    self.read_unsummarised(table);
+                }
+            }
+            _ => self.orphans.push(message.offset),
         }
-        Some(())
     }
 
     fn note(&mut self, message: Extent) -> Option<()> {
-        let json = self.shelf.decode(message, |decoder, bytes| decoder.bytes(bytes, LONGEST_RECORD_BYTES))?;
+        let json = self.shelf.decode(message, |decoder, bytes| decoder.bytes(bytes, records::LONGEST_BYTES))?;
         match serde_json::from_slice(&json).ok()? {
             Note::Setup(mut setup) => {
                 setup
@@ -190,8 +190,9 @@ impl Scan {
                 setup.details = setup.details.iter().map(|(name, value)| (printable(name), printable(value))).collect();
                 self.store.setup = setup;
             }
+            Note::Table(spec) if self.store.table(spec.id).is_some() => {}
             Note::Table(spec) => {
-                let spec = checked(Arc::unwrap_or_clone(spec)).filter(|spec| self.store.table(spec.id).is_none())?;
+                let spec = checked(Arc::unwrap_or_clone(spec))?;
                 self.store.apply(&Event::Table(Arc::new(spec)));
             }
             Note::Marker(mut marker) => {
@@ -212,17 +213,18 @@ impl Scan {
         let table = self.store.table_mut(id)?;
         let summary = self.shelf.decode(message, |decoder, bytes| decoder.summary(bytes, table.spec.series_count()))?;
         table.span().is_none_or(|span| span.end_ns <= summary.span.start_ns).then_some(())?;
-        let (messages, Summary { span, row_count, stats }) = (self.unsummarised.remove(&id)?, summary);
+        // Otherwise a message in between was lost, and this is not the summary of these rows.
+        (self.unsummarised.get(&id)?.0 == summary.span.start_ns).then_some(())?;
+        let (messages, Summary { span, row_count, stats }) =
+            (self.unsummarised.remove(&id)?.1.into_boxed_slice(), summary);
         let (offset, column_count) = (messages[0].offset, table.spec.columns.len());
-        let read = move |shelf: &Shelf| {
-            read_rows(shelf, &messages, column_count, row_count).filter(|rows| rows.span() == Some(span))
-        };
+        let read = move |shelf: &Shelf| read_rows(shelf, &messages, column_count, (span, row_count));
         table.push_block(span, row_count, &stats, ShelvedBlock::place(&self.shelf, &table.spec, offset, read));
         Some(())
     }
 
     fn read_unsummarised(&mut self, id: TableId) {
-        for message in self.unsummarised.remove(&id).unwrap_or_default() {
+        for message in self.unsummarised.remove(&id).unwrap_or_default().1 {
             let rows = self.store.table(id).and_then(|table| {
                 let rows =
                     self.shelf.decode(message, |decoder, bytes| decoder.rows(bytes, table.spec.columns.len()))?;
@@ -236,17 +238,25 @@ impl Scan {
     }
 }
 
-/// The messages that one summary covers, as one block.
-fn read_rows(shelf: &Shelf, messages: &[Extent], column_count: usize, row_count: usize) -> Option<Rows> {
-    let mut messages =
-        messages.iter().map(|message| shelf.decode(*message, |decoder, bytes| decoder.rows(bytes, column_count)));
-    let mut rows = messages.next()??;
-    for more in messages {
-        let more =
-            more.filter(|more| rows.len() < row_count && more.spans[0].start_ns >= rows.spans[rows.len() - 1].end_ns)?;
-        rows.extend_from(&more, 0..more.len());
+/// The messages that one summary covers, as one block, without those that are damaged.
+fn read_rows(
+    shelf: &Shelf,
+    messages: &[Extent],
+    column_count: usize,
+    (span, row_count): (Span, usize),
+) -> Option<Rows> {
+    let mut rows = Rows::default();
+    for message in messages {
+        let rest = Span::new(rows.span().map_or(span.start_ns, |read| read.end_ns), span.end_ns);
+        let fits =
+            |more: &Rows| rows.len() + more.len() <= row_count && more.span().is_some_and(|more| rest.contains(more));
+        match shelf.decode(*message, |decoder, bytes| decoder.rows(bytes, column_count)).filter(fits) {
+            Some(more) if rows.is_empty() => rows = more,
+            Some(more) => rows.extend_from(&more, 0..more.len()),
+            None => shelf.mark_damaged(message.offset),
+        }
     }
-    (rows.len() == row_count).then_some(rows)
+    (!rows.is_empty()).then_some(rows)
 }
 
 fn make_printable(text: &mut String) {

@@ -1,9 +1,11 @@
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 
 use super::*;
 use crate::event::{Event, Reason, TableId};
+use crate::export::{Choice, Export, Progress};
 use crate::store::Store;
 use crate::store::tests::{samples, work_rows, work_table};
 use crate::time::Span;
@@ -27,7 +29,7 @@ fn counting(rows: usize, batch: usize) -> Vec<Event> {
 
 fn csv(store: &Store) -> String {
     let mut bytes = Vec::new();
-    crate::export::Export::new(store, None, Some(crate::export::By::Sample), &[]).unwrap().write(&mut bytes).unwrap();
+    Export::new(store, None, &Choice::default()).unwrap().write(&mut bytes, &Progress::default()).unwrap();
     String::from_utf8(bytes).unwrap()
 }
 
@@ -66,20 +68,48 @@ proptest! {
     }
 
     #[test]
-    fn a_changed_byte_never_changes_a_number(share in 0.0..1.0f64, flip in 1..=255u8) {
+    fn trimmed_parts_add_up_to_the_whole(samples in samples(), shares in prop::array::uniform2(0.0..1.0f64)) {
         let folder = tempfile::tempdir().unwrap();
-        let (path, _) = record(folder.path(), &counting(2000, 100));
-        let whole = csv(&Recording::open(&path).unwrap().store);
-        let mut bytes = std::fs::read(&path).unwrap();
-        let place = (bytes.len() as f64 * share) as usize;
-        bytes[place] ^= flip;
-        std::fs::write(&path, bytes).unwrap();
-        if let Ok(recording) = Recording::open(&path) {
-            let (damaged, lines) = (csv(&recording.store), whole.lines().collect::<std::collections::HashSet<_>>());
-            prop_assert!(damaged.lines().skip(1).all(|line| lines.contains(line)));
-            prop_assert!(damaged == whole || !recording.warnings().is_empty());
-        }
+        let store = Recording::open(&record(folder.path(), &[vec![work_table()], work_rows(&samples, 300)].concat()).0).unwrap().store;
+        let whole = store.span().unwrap();
+        let [a, b] = shares.map(|share| whole.start_ns + (whole.length_ns() as f64 * share) as i64);
+        let middle = Span::new(a.min(b), a.max(b) + 1);
+        let parts = [Notes { trim: Some(middle), ..Notes::default() }, Notes { excluded: vec![middle], ..Notes::default() }];
+        let totals = parts.map(|notes| total(&store.clone().only(&notes.kept())).max(0.0));
+        prop_assert!((totals[0] + totals[1] - total(&store).max(0.0)).abs() <= 1e-9 * total(&store).max(1.0));
     }
+}
+
+/// Every byte of a small file, but for the first, which say that it is a session.
+#[test]
+fn a_changed_byte_costs_one_block_at_most_and_changes_no_number() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, _) = record(folder.path(), &counting(700, 100));
+    let (bytes, whole) = (std::fs::read(&path).unwrap(), csv(&Recording::open(&path).unwrap().store));
+    let lines: std::collections::HashSet<_> = whole.lines().collect();
+    let header_end = 17 + usize::from(bytes[9]);
+    let file = std::fs::File::options().write(true).open(&path).unwrap();
+    for (place, byte) in bytes.iter().enumerate().skip(header_end) {
+        file.write_all_at(&[byte ^ (1 << (place % 8))], place as u64).unwrap();
+        let recording = Recording::open(&path).unwrap();
+        let damaged = csv(&recording.store);
+        assert!(damaged.lines().all(|line| lines.contains(line)), "byte {place}");
+        assert!(damaged.lines().count() + 100 >= lines.len(), "byte {place}");
+        assert!(damaged == whole || !recording.warnings().is_empty(), "byte {place}");
+        file.write_all_at(&[*byte], place as u64).unwrap();
+    }
+}
+
+#[test]
+fn a_zeroed_sector_costs_only_the_blocks_that_it_touches() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, sizes) = record(folder.path(), &counting(5000, 100));
+    let sector = sizes[20] + 10..sizes[20] + 522;
+    std::fs::File::options().write(true).open(&path).unwrap().write_all_at(&[0; 512], sector.start).unwrap();
+    let touched = sizes.windows(2).filter(|block| block[0] < sector.end && sector.start < block[1]).count();
+    let recording = Recording::open(&path).unwrap();
+    assert!((5000 - 100 * touched..5000).contains(&(csv(&recording.store).lines().count() - 1)));
+    assert!(recording.warnings()[0].starts_with("Damaged blocks"));
 }
 
 #[test]

@@ -130,7 +130,10 @@ impl Writer {
 
     pub fn finish(mut self) -> Result<PathBuf, FileError> {
         self.flush()?;
-        self.output.mcap.finish().map_err(cause).map_err(FileError::io("write", &self.path))?;
+        // Damage to a table's only description would cost all its rows.
+        let mut declared = self.tables.values().filter(|table| table.channels.is_some());
+        let repeated = declared.try_for_each(|table| self.output.note(&Note::Table(table.spec.clone())));
+        repeated.and_then(|()| self.output.mcap.finish().map_err(cause)).map_err(FileError::io("write", &self.path))?;
         self.sync()?;
         Ok(self.path)
     }

@@ -16,15 +16,17 @@ pub struct Table {
     pub spec: Arc<TableSpec>,
     blocks: Vec<Block>,
     pyramids: Vec<Pyramid>,
+    /// Less than the rows' numbers span if some were excluded.
+    row_count: usize,
 }
 
 impl Table {
     pub(super) fn new(spec: Arc<TableSpec>) -> Self {
-        Self { pyramids: vec![Pyramid::default(); spec.series_count()], blocks: Vec::new(), spec }
+        Self { pyramids: vec![Pyramid::default(); spec.series_count()], blocks: Vec::new(), row_count: 0, spec }
     }
 
     pub fn len(&self) -> usize {
-        self.blocks.first().map_or(0, |first| self.next_row() - first.first_row)
+        self.row_count
     }
 
     pub fn is_empty(&self) -> bool {
@@ -40,7 +42,7 @@ impl Table {
         Some(self.len() as f64 / self.span()?.seconds())
     }
 
-    fn next_row(&self) -> usize {
+    pub(super) fn next_row(&self) -> usize {
         self.blocks.last().map_or(0, |last| last.first_row + last.row_count)
     }
 
@@ -81,22 +83,38 @@ impl Table {
             next = range.end;
             let mut part = Rows::with_columns(rows.columns.len());
             part.extend_from(rows, range);
-            let (span, stats) = (part.span().unwrap_or_default(), summarise(&self.spec, &part));
             match self.blocks.last_mut() {
                 Some(Block { place: Place::Memory(detail), row_count, span: block_span, .. }) if room > 0 => {
                     Arc::make_mut(detail).extend_from(&part, 0..part.len());
                     *row_count += part.len();
-                    block_span.end_ns = span.end_ns;
-                    self.add_to_last_block(&stats);
+                    self.row_count += part.len();
+                    block_span.end_ns = part.span().unwrap_or_default().end_ns;
+                    self.add_to_last_block(&summarise(&self.spec, &part));
                 }
-                _ => self.push_block(span, part.len(), &stats, Place::Memory(Arc::new(Detail::new(&self.spec, part)))),
+                _ => self.push_rows(self.next_row(), part),
             }
         }
     }
 
+    /// As a block of their own.
+    pub(super) fn push_rows(&mut self, first_row: usize, rows: Rows) {
+        let (span, row_count, stats) = (rows.span().unwrap_or_default(), rows.len(), summarise(&self.spec, &rows));
+        let place = Place::Memory(Arc::new(Detail::new(&self.spec, rows)));
+        self.place_block(Block { span, first_row, row_count, place }, &stats);
+    }
+
     pub(crate) fn push_block(&mut self, span: Span, row_count: usize, stats: &[Stat], place: Place) {
-        self.blocks.push(Block { span, first_row: self.next_row(), row_count, place });
+        self.place_block(Block { span, first_row: self.next_row(), row_count, place }, stats);
+    }
+
+    pub(super) fn place_block(&mut self, block: Block, stats: &[Stat]) {
+        self.row_count += block.row_count;
+        self.blocks.push(block);
         self.add_to_last_block(stats);
+    }
+
+    pub(super) fn stats_of(&self, block: usize) -> Vec<Stat> {
+        self.pyramids.iter().map(|pyramid| pyramid.leaves()[block]).collect()
     }
 
     fn add_to_last_block(&mut self, stats: &[Stat]) {
@@ -129,7 +147,7 @@ impl Table {
     pub(super) fn forget_before(&mut self, time_ns: i64) {
         let count = self.blocks.partition_point(|block| block.span.end_ns < time_ns);
         if count > 0 {
-            self.blocks.drain(..count);
+            self.row_count -= self.blocks.drain(..count).map(|block| block.row_count).sum::<usize>();
             self.pyramids.iter_mut().for_each(|pyramid| *pyramid = pyramid.leaves()[count..].iter().copied().collect());
         }
     }
