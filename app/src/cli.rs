@@ -22,7 +22,9 @@ mod counters;
 mod export;
 mod formulas;
 mod game;
+mod library;
 mod machine;
+mod range;
 mod record;
 mod report;
 mod setup;
@@ -31,7 +33,7 @@ mod setup;
 #[derive(Parser)]
 #[command(version)]
 pub struct Arguments {
-    /// Sessions or Intel .record files to open instead of the live view
+    /// Sessions or other tools' files to open instead of the live view
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(subcommand)]
@@ -49,9 +51,12 @@ struct Common {
     /// The GPU, by its number in `devices`, its PCI address or part of its name
     #[arg(long, global = true)]
     gpu: Option<String>,
-    /// The frame stream, by its number in `report`, its process id or its name [default: the game's]
+    /// The frame stream, by its number in `report`, its process id, name or swap chain [default: the game's]
     #[arg(long, global = true)]
     stream: Option<String>,
+    /// Ignore a recording's trim and exclusions
+    #[arg(long, global = true)]
+    whole: bool,
     /// Read sys/ and proc/ under this folder
     #[arg(long, global = true, value_name = "DIR", default_value = "/")]
     root: PathBuf,
@@ -76,8 +81,14 @@ enum Command {
     Plan(counters::Plan),
     /// Say what limits a recording and why it stuttered, with its statistics
     Report(report::Report),
-    /// Write a recording as a table
+    /// Write a recording as a table, a trace, a MangoHud log or a picture
     Export(export::Export),
+    /// List or search the recordings in the library
+    Library(library::Library),
+    /// Give a recording a note, trim it or exclude ranges, without changing its file
+    Edit(library::Edit),
+    /// Move recordings to the trash
+    Delete(library::Delete),
     /// Say whether runs are faster or slower than a baseline
     Compare(compare::Compare),
     /// Say what works here, what does not, and how to fix it
@@ -100,6 +111,9 @@ impl Arguments {
             Some(Command::Plan(plan)) => plan.execute(common),
             Some(Command::Report(report)) => report.execute(common),
             Some(Command::Export(export)) => export.execute(common),
+            Some(Command::Library(library)) => library.execute(common),
+            Some(Command::Edit(edit)) => edit.execute(common),
+            Some(Command::Delete(delete)) => delete.execute(),
             Some(Command::Compare(compare)) => compare.execute(common),
             Some(Command::Doctor(doctor)) => return doctor.execute(common),
             Some(Command::Setup(setup)) => setup.execute(),
@@ -125,7 +139,8 @@ impl Common {
     }
 
     fn recording(&self, path: &std::path::Path, purpose: Purpose) -> Result<(Recording, Option<TableId>)> {
-        let recording = import::open(path, &folders()?, purpose)?;
+        let open = if self.whole { import::open_whole } else { import::open };
+        let recording = open(path, &folders()?, purpose)?;
         gpu::choose(recording.store.setup.gpu.as_slice(), self.gpu.as_deref())?;
         let stream = recording.store.choose_stream(self.stream.as_deref())?;
         Ok((recording, stream))

@@ -1,16 +1,25 @@
 //! `export`.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use frameglass_backend::export::{self, By};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use frameglass_backend::counter::Pick;
+use frameglass_backend::export::{self, By, Choice, Progress};
 use frameglass_backend::import::Purpose;
+use indicatif::{ProgressBar, ProgressStyle};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use super::range::Range;
 use super::{Common, tell, warn};
+use crate::ui::{Output, Picture};
 
-/// Extensions that promise another format, which would be a lie on a CSV file.
-const OTHER_EXTENSIONS: [&str; 9] =
-    ["json", "parquet", "perfetto", "pftrace", "perfetto-trace", "html", "png", "xlsx", "tsv"];
+/// Extensions that promise a format which is not written, and would be a lie on a CSV file.
+const OTHER_EXTENSIONS: [&str; 8] = ["html", "xlsx", "xls", "ods", "tsv", "jpg", "svg", "pdf"];
+const BAR_PERIOD: Duration = Duration::from_millis(100);
+const BAR_STEPS: f32 = 1000.0;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -22,11 +31,13 @@ pub struct Export {
     #[arg(long, value_parser = parse_by)]
     by: Option<By>,
     /// The format, whatever OUT's extension
-    #[arg(long, value_parser = ["csv"])]
-    format: Option<String>,
+    #[arg(long, ignore_case = true, value_parser = format_parser())]
+    format: Option<Output>,
     /// Export only this counter or role; may be repeated
     #[arg(long, value_name = "ID")]
     counter: Vec<String>,
+    #[command(flatten)]
+    range: Range,
     #[command(flatten)]
     formulas: super::formulas::Formulas,
 }
@@ -40,20 +51,67 @@ fn parse_by(text: &str) -> Result<By> {
     })
 }
 
+fn format_parser() -> impl TypedValueParser<Value = Output> {
+    PossibleValuesParser::new(["csv", "json", "parquet", "perfetto", "mangohud", "png"])
+        .map(|name| Output::all().find(|it| it.name().eq_ignore_ascii_case(&name)).unwrap_or_default())
+}
+
 impl Export {
     pub fn execute(self, common: &Common) -> Result<()> {
         let extension = self.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let promises_other = self.format.is_none() && OTHER_EXTENSIONS.contains(&extension.as_str());
-        ensure!(!promises_other, "Frameglass exports CSV, not {extension}; end the name in .csv");
-        let (mut recording, stream) = common.recording(&self.file, Purpose::Numbers)?;
+        ensure!(
+            self.format.is_some() || !OTHER_EXTENSIONS.contains(&extension.as_str()),
+            "Frameglass exports CSV, JSON, Parquet, Perfetto, MangoHud and PNG, not {extension}; end the name in .csv"
+        );
+        let output = self.format.or_else(|| Output::of_path(&self.output)).unwrap_or_default();
+        let purpose = if output == Output::Picture { Purpose::Plots } else { Purpose::Numbers };
+        let (mut recording, stream) = common.recording(&self.file, purpose)?;
         self.formulas.add_to(&mut recording.store)?;
-        let export = export::Export::new(&recording.store, stream, self.by, &self.counter)?;
-        if self.output == Path::new("-") {
-            export.write(&mut std::io::stdout().lock())?;
+        let (range, is_to_stdout) = (self.range.in_store(&recording.store)?, self.output == Path::new("-"));
+
+        let Output::Data(format) = output else {
+            let catalogue = recording.store.catalogue();
+            self.counter.iter().try_for_each(|id| catalogue.require(id).map(drop))?;
+            recording.warnings().into_iter().for_each(warn);
+            let tracks = self.counter.iter().map(|id| Pick::plain(id)).collect();
+            let png = Picture::of_file(self.file.clone(), recording, stream, range, tracks).png()?;
+            if is_to_stdout {
+                return Ok(std::io::stdout().write_all(&png)?);
+            }
+            export::save(&self.output, Some(&self.file), |file| file.write_all(&png))?;
+            tell(format_args!("Wrote {}", self.output.display()));
+            return Ok(());
+        };
+        let choice = Choice { format, by: self.by, counters: self.counter, range };
+        let (export, progress) = (export::Export::new(&recording.store, stream, &choice)?, Progress::default());
+        if is_to_stdout {
+            export.write(&mut std::io::stdout(), &progress)?;
         } else {
-            tell(format_args!("Wrote {} rows to {}", export.save(&self.output)?, self.output.display()));
+            // Stopping in good order removes the half-written file. A second signal does not wait for that.
+            for signal in [SIGINT, SIGTERM, SIGHUP] {
+                signal_hook::flag::register_conditional_default(signal, progress.cancelled.clone())?;
+                signal_hook::flag::register(signal, progress.cancelled.clone())?;
+            }
+            tell(with_bar(&progress, || export.save(&self.output, Some(&self.file), &progress))?);
         }
         recording.warnings().into_iter().for_each(warn);
         Ok(())
     }
+}
+
+/// The bar shows only on a terminal, and only once the work has taken a moment.
+fn with_bar<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
+    let style = ProgressStyle::with_template("Exporting {wide_bar} {percent} %, {eta} left; Ctrl-C cancels");
+    let bar = ProgressBar::new(BAR_STEPS as u64).with_style(style.expect("the template is valid"));
+    let (working, ended) = crossbeam_channel::bounded::<()>(0);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while ended.recv_timeout(BAR_PERIOD).is_err_and(|error| error.is_timeout()) {
+                bar.set_position((progress.share() * BAR_STEPS) as u64);
+            }
+            bar.finish_and_clear();
+        });
+        let _working = working;
+        work()
+    })
 }

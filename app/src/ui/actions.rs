@@ -31,7 +31,8 @@ impl App {
             Command::Record => self.perform(Action::ToggleRecording),
             Command::Mark => self.perform(Action::Mark(String::new())),
             Command::SaveLast => self.perform(Action::SaveLast),
-            Command::Open => self.dialog = Some(Dialog::Open(dialogs::OpenDialog::new(&self.machine.folders))),
+            Command::Open => self.dialog = Some(Dialog::Open(dialogs::OpenDialog::new(self))),
+            Command::Edit => self.dialog = dialogs::EditDialog::new(page).map(Dialog::Edit),
             Command::Export => {
                 self.dialog = Some(Dialog::Export(dialogs::ExportDialog::new(page, self.last_recording.clone())))
             }
@@ -174,8 +175,9 @@ impl App {
     pub(super) fn change_settings(&mut self, change: impl Fn(&mut Settings)) {
         change(&mut self.settings);
         self.monitor().inspect(|monitor| monitor.set_history(controls::history(&self.settings)));
-        if let Err(error) = Settings::change(&self.machine.folders, change) {
-            self.toasts.error(error);
+        match Settings::change(&self.machine.folders, change) {
+            Ok(remark) => remark.into_iter().for_each(|remark| self.toasts.error(remark)),
+            Err(error) => self.toasts.error(error),
         }
     }
 

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use eframe::egui::text::{CCursor, CCursorRange};
 use eframe::egui::{self, Align, Button, Grid, Id, Key, Layout, Modal, TextEdit, Ui};
 
-pub use export::ExportDialog;
+pub use edit::EditDialog;
+pub use export::{ExportDialog, Output};
 pub use formula::FormulaDialog;
 pub use open::OpenDialog;
 pub use preset::PresetDialog;
@@ -14,6 +15,7 @@ use super::command::{GESTURES, KEYS, key_name};
 use super::{App, theme};
 use crate::desktop::Hotkey;
 
+mod edit;
 mod export;
 mod formula;
 mod open;
@@ -23,6 +25,7 @@ pub enum Dialog {
     Preset(PresetDialog),
     Open(OpenDialog),
     Export(ExportDialog),
+    Edit(EditDialog),
     Formula(FormulaDialog),
     Keys,
 }
@@ -33,6 +36,7 @@ impl Dialog {
             Self::Preset(dialog) => dialog.name(),
             Self::Open(_) => "Open",
             Self::Export(_) => "Export",
+            Self::Edit(_) => "Note and trim",
             Self::Formula(_) => "Your own counters",
             Self::Keys => "Keys",
         }
@@ -45,12 +49,13 @@ impl App {
         let Some(mut dialog) = self.dialog.take() else { return };
         let frame = egui::Frame::popup(&ctx.global_style()).inner_margin(16);
         let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ctx, |ui| {
-            ui.set_width(theme::DIALOG_WIDTH);
+            ui.set_width(if matches!(dialog, Dialog::Open(_)) { open::WIDTH } else { theme::DIALOG_WIDTH });
             ui.spacing_mut().item_spacing.y = 8.0;
             match &mut dialog {
                 Dialog::Preset(dialog) => dialog.ui(ui, self),
                 Dialog::Open(dialog) => dialog.ui(ui, self),
                 Dialog::Export(dialog) => dialog.ui(ui, self),
+                Dialog::Edit(dialog) => dialog.ui(ui, self),
                 Dialog::Formula(dialog) => dialog.ui(ui, self.page()),
                 Dialog::Keys => keys_ui(ui, self.controls.as_ref().map_or(&[], |controls| &controls.hotkeys)),
             }
@@ -63,7 +68,7 @@ impl App {
         self.jobs.start_unwatched(
             move || choose(rfd::FileDialog::new()),
             |app, path| match (&mut app.dialog, path) {
-                (Some(Dialog::Export(dialog)), Some(path)) => dialog.path.text = path.display().to_string(),
+                (Some(Dialog::Export(dialog)), Some(path)) => dialog.set_path(&path),
                 (dialog @ Some(Dialog::Open(_)), Some(path)) => {
                     *dialog = None;
                     app.open(path);

@@ -1,15 +1,17 @@
-//! Exporting a table of what is shown, or of the recording that was just made.
+//! Exporting what is shown, or the recording that was just made.
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use eframe::egui::Ui;
-use frameglass_backend::export::{By, Export};
+use eframe::egui::{Grid, Ui};
+use frameglass_backend::export::{self, By, Choice, Export, Format, Progress};
 use frameglass_backend::session::Recording;
 use frameglass_backend::time::{MILLISECOND, SECOND};
 
 use super::{Field, buttons_ui};
+use crate::format;
 use crate::ui::page::Page;
-use crate::ui::{App, theme};
+use crate::ui::{App, Picture, theme};
 
 const ROWS: [(By, &str); 4] = [
     (By::Frame, "Frame"),
@@ -18,11 +20,80 @@ const ROWS: [(By, &str); 4] = [
     (By::Period(SECOND), "Second"),
 ];
 
+/// What an export makes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Output {
+    Data(Format),
+    Picture,
+}
+
+impl Default for Output {
+    fn default() -> Self {
+        Self::Data(Format::default())
+    }
+}
+
+impl Output {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Format::ALL.into_iter().map(Self::Data).chain([Self::Picture])
+    }
+
+    pub fn name(self) -> &'static str {
+        if let Self::Data(format) = self { format.name() } else { "PNG" }
+    }
+
+    fn extensions(self) -> &'static [&'static str] {
+        if let Self::Data(format) = self { format.extensions() } else { &["png"] }
+    }
+
+    fn suits(self, path: &Path) -> bool {
+        self.extensions().iter().any(|extension| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension)))
+    }
+
+    pub fn of_path(path: &Path) -> Option<Self> {
+        Self::all().find(|output| output.suits(path))
+    }
+
+    fn about(self) -> &'static str {
+        match self {
+            Self::Data(Format::Csv) => "A table for spreadsheets, which Frameglass opens too",
+            Self::Data(Format::Json) => "A list with an object for each row",
+            Self::Data(Format::Parquet) => "A compact table for pandas, DuckDB and Spark",
+            Self::Data(Format::Perfetto) => "A trace of frames and counters for ui.perfetto.dev",
+            Self::Data(Format::MangoHud) => "A log of frames and sensors for FlightlessSomething and CapFrameX",
+            Self::Picture => "A picture of the timeline as it is zoomed now, with its figures",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    LastRecording,
+    Everything,
+    /// The selection, or else what is on view.
+    Range,
+}
+
 pub struct ExportDialog {
-    pub(super) path: Field,
+    path: Field,
+    output: Output,
     by: By,
+    part: Part,
+    has_every_counter: bool,
     last_recording: Option<PathBuf>,
-    exports_last_recording: bool,
+}
+
+fn choices_ui<T: Copy + PartialEq>(
+    ui: &mut Ui,
+    name: &str,
+    value: &mut T,
+    choices: impl IntoIterator<Item = (T, impl AsRef<str>)>,
+) {
+    ui.label(theme::quiet(name));
+    ui.horizontal(|ui| {
+        choices.into_iter().for_each(|(choice, label)| drop(ui.radio_value(value, choice, label.as_ref())))
+    });
+    ui.end_row();
 }
 
 impl ExportDialog {
@@ -32,57 +103,148 @@ impl ExportDialog {
             .as_ref()
             .and_then(|path| path.file_stem())
             .map_or_else(|| page.data.name(), |stem| stem.to_string_lossy().into());
+        let is_table = page.data.path().is_some_and(|path| Output::of_path(path).is_some());
         Self {
-            path: Field::new(format!("~/{name}.csv")),
+            path: Field::new(format!("~/{name}{}.csv", if is_table { "-export" } else { "" })),
+            output: Output::default(),
             by: if page.stream.is_some() { By::Frame } else { By::Sample },
-            exports_last_recording: last_recording.is_some(),
+            part: match (page.view.selection, &last_recording) {
+                (Some(_), _) => Part::Range,
+                (None, Some(_)) => Part::LastRecording,
+                (None, None) => Part::Everything,
+            },
+            has_every_counter: true,
             last_recording,
         }
     }
 
+    pub(super) fn set_path(&mut self, path: &Path) {
+        self.path.text = path.display().to_string();
+    }
+
     pub(super) fn ui(&mut self, ui: &mut Ui, app: &mut App) {
-        ui.heading("Export a CSV table");
-        if self.last_recording.is_some() {
-            ui.horizontal(|ui| {
-                ui.label(theme::quiet("From"));
-                ui.radio_value(&mut self.exports_last_recording, true, "The last recording");
-                ui.radio_value(&mut self.exports_last_recording, false, "All live history");
-            });
+        ui.heading("Export");
+        self.format_ui(ui);
+        if let Output::Data(format) = self.output {
+            Grid::new("export").spacing([12.0, 6.0]).show(ui, |ui| self.contents_ui(ui, app.page(), format));
         }
-        ui.horizontal(|ui| {
-            ui.label(theme::quiet("A row for each"));
-            ROWS.into_iter().for_each(|(by, label)| drop(ui.radio_value(&mut self.by, by, label)));
-        });
-        let (is_entered, browses) = self.path.path_ui(ui, "Path of the table");
+        let (is_entered, browses) = self.path.path_ui(ui, "Path of the file");
         let path = self.path.path();
+        if !self.output.suits(&path) {
+            self.output = Output::of_path(&path).unwrap_or(self.output);
+        }
         if browses {
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            app.browse(|chooser| chooser.set_file_name(name).add_filter("CSV", &["csv"]).save_file());
+            let (name, output) = (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), self.output);
+            app.browse(move |chooser| {
+                chooser.set_file_name(name).add_filter(output.name(), output.extensions()).save_file()
+            });
         }
         let exists = path.is_file();
         if exists {
             ui.colored_label(theme::ORANGE, "This file exists already");
         }
         if buttons_ui(ui, if exists { "Replace" } else { "Export" }) || (is_entered && !exists) {
-            self.start(app, path);
+            match self.output {
+                Output::Data(format) => self.start(app, format, path),
+                Output::Picture => start_picture(app, path),
+            }
             ui.close();
         }
     }
 
-    fn start(&self, app: &mut App, path: PathBuf) {
-        let (by, recorded) = (self.by, self.last_recording.clone().filter(|_| self.exports_last_recording));
-        let page = app.page();
-        let (shown, shown_stream) = (page.data.store().clone(), page.stream);
-        let export = move || -> anyhow::Result<String> {
-            let store =
-                recorded.map(|path| Recording::open(&path)).transpose()?.map_or(shown, |recording| recording.store);
-            let stream = shown_stream.filter(|id| store.table(*id).is_some()).or(store.choose_stream(None)?);
-            let rows = Export::new(&store, stream, Some(by), &[])?.save(&path)?;
-            Ok(format!("Wrote {rows} rows to {}", path.display()))
+    fn format_ui(&mut self, ui: &mut Ui) {
+        ui.horizontal(|ui| {
+            for output in Output::all() {
+                if ui.selectable_value(&mut self.output, output, output.name()).changed() {
+                    let typed = PathBuf::from(self.path.text.trim());
+                    let stem = if Output::of_path(&typed).is_some() { typed.with_extension("") } else { typed };
+                    self.set_path(&stem.with_added_extension(output.extensions()[0]));
+                }
+            }
+        });
+        ui.label(theme::quiet(self.output.about()));
+    }
+
+    fn contents_ui(&mut self, ui: &mut Ui, page: &Page, format: Format) {
+        let range = format!(
+            "{}, {}",
+            if page.view.selection.is_some() { "The selection" } else { "In view" },
+            format::length(page.view.range().seconds())
+        );
+        let everything = if page.data.monitor().is_some() { "All live history" } else { "Everything" };
+        let last = self.last_recording.as_ref().map(|_| (Part::LastRecording, "The last recording"));
+        choices_ui(
+            ui,
+            "Time",
+            &mut self.part,
+            last.into_iter().chain([(Part::Everything, everything), (Part::Range, &range)]),
+        );
+        choices_ui(
+            ui,
+            "Counters",
+            &mut self.has_every_counter,
+            [(true, "All that were recorded"), (false, "Those of the tracks")],
+        );
+        if has_rows(format) {
+            let rows = ROWS.into_iter().filter(|(by, _)| *by != By::Frame || page.stream.is_some());
+            choices_ui(ui, "A row for each", &mut self.by, rows);
+        }
+    }
+
+    fn start(&self, app: &mut App, format: Format, path: PathBuf) {
+        let (page, progress) = (app.page(), Progress::default());
+        let mut choice = Choice {
+            format,
+            by: has_rows(format).then_some(self.by),
+            counters: Vec::new(),
+            range: (self.part == Part::Range).then(|| page.view.range()),
         };
-        app.jobs.start("Exporting", export, |app, exported| match exported {
-            Ok(confirmation) => app.toasts.confirm(confirmation),
-            Err(error) => app.toasts.error(error),
+        let tracks = (!self.has_every_counter).then(|| page.tracks.clone());
+        let recorded = self.last_recording.clone().filter(|_| self.part == Part::LastRecording);
+        let (data, shown_stream, formulas) = (page.data.clone(), page.stream, page.formulas.clone());
+        app.toasts.exports.push((path.clone(), progress.clone()));
+        let (target, watched) = (path.clone(), progress.clone());
+        let export = move || -> anyhow::Result<String> {
+            let mut store = match &recorded {
+                Some(path) => Recording::open(path)?.store,
+                None => data.snapshot().into_owned(),
+            };
+            store.setup.formulas = formulas;
+            if let Some(tracks) = tracks {
+                let catalogue = store.catalogue();
+                let ids = tracks.into_iter().map(|pick| pick.id);
+                choice.counters = ids.filter(|id| format.takes(id) && catalogue.value(id).is_some()).collect();
+                anyhow::ensure!(!choice.counters.is_empty(), "no track has a counter that this export can hold");
+            }
+            let stream = shown_stream.filter(|id| store.table(*id).is_some()).or(store.choose_stream(None)?);
+            Ok(Export::new(&store, stream, &choice)?.save(&target, data.path().map(PathBuf::as_path), &progress)?)
+        };
+        app.jobs.start("Exporting", export, move |app, exported| {
+            app.toasts.exports.retain(|(other, _)| *other != path);
+            match exported {
+                Ok(confirmation) => app.toasts.confirm(confirmation),
+                Err(_) if watched.is_cancelled() => {
+                    app.toasts.confirm("Cancelled the export; nothing was written".to_owned())
+                }
+                Err(error) => app.toasts.error(error),
+            }
         });
     }
+}
+
+fn has_rows(format: Format) -> bool {
+    !matches!(format, Format::Perfetto | Format::MangoHud)
+}
+
+fn start_picture(app: &mut App, path: PathBuf) {
+    let picture = Picture::of_page(app.page());
+    let export = move || -> anyhow::Result<String> {
+        let png = picture.png()?;
+        export::save(&path, None, |file| file.write_all(&png))?;
+        Ok(format!("Wrote {}", path.display()))
+    };
+    app.jobs.start("Exporting", export, |app, exported| match exported {
+        Ok(confirmation) => app.toasts.confirm(confirmation),
+        Err(error) => app.toasts.error(error),
+    });
 }

@@ -84,6 +84,10 @@ impl PresetDialog {
         let (old, new) = match &self.purpose {
             Purpose::Save => {
                 let preset = app.page().as_preset();
+                app.presets()
+                    .set_aside_if_damaged(&self.name.text)?
+                    .into_iter()
+                    .for_each(|remark| app.toasts.error(remark));
                 let entry = app.presets().save(&self.name.text, &preset)?;
                 let confirmation = format!("Saved the preset \"{}\"", entry.name);
                 app.page().preset = Some((entry, preset));
