@@ -1,18 +1,46 @@
-//! Made-up sessions of 32 counters at 1 kHz and a game at 144 FPS, and the cost of recording this machine.
+//! Sessions of 32 counters at 1 kHz and a game at 144 FPS, and the cost of recording this machine.
+//!
+//! The counters are the thirteen of the real H100 recording, repeated, each copy from another place in it.
 
-use frameglass_backend::counter::{Counter, Pick};
+use std::process::Stdio;
+use std::time::Duration;
+
+use frameglass_backend::counter::{Counter, Pick, Series};
 use frameglass_backend::event::{Setup, Stream, Subject};
 use frameglass_backend::monitor::Sink;
 use frameglass_backend::session::{Destination, Recording, Writer};
-use frameglass_backend::sources::{frames, nvidia_pm};
+use frameglass_backend::sources::frames;
 use frameglass_backend::time::{MILLISECOND, SECOND, Span};
 use frameglass_tests::player::Player;
+use frameglass_tests::screen::player_with_screen;
+use frameglass_tests::{THIRTEEN_METRICS, repository};
 
 use crate::{load_percent, quietly, race, seconds_of};
 
 const FRAME_NS: i64 = SECOND / 144;
 
-fn write(path: &std::path::Path, counters: &[Counter], seconds: i64) -> anyhow::Result<()> {
+/// With the samples that each repeats.
+fn real_counters() -> anyhow::Result<(Vec<Counter>, Vec<Vec<f64>>)> {
+    let store = Recording::open(&repository().join("assets/demo.frameglass"))?.store;
+    let catalogue = store.catalogue();
+    let copy = |(index, id): (usize, &str)| {
+        let counter = catalogue.get(id).expect("the demo has it").into_owned();
+        let samples = store.focus(None).samples(&Series::raw(id), Span::ALL);
+        let mut values: Vec<_> = samples.into_iter().map(|(_, value)| value).collect();
+        let shift = index / THIRTEEN_METRICS.len() * values.len() / 3;
+        values.rotate_left(shift);
+        (Counter { id: format!("copy{index}.{id}"), role: None, max: None, ..counter }, values)
+    };
+    Ok(THIRTEEN_METRICS.into_iter().cycle().take(32).enumerate().map(copy).unzip())
+}
+
+/// `value` gets a counter's place and a sample's number.
+fn write(
+    path: &std::path::Path,
+    counters: &[Counter],
+    seconds: i64,
+    value: impl Fn(usize, usize) -> f64,
+) -> anyhow::Result<()> {
     let setup = Setup {
         tracks: counters.iter().take(16).map(|counter| Pick::plain(&counter.id)).collect(),
         ..Setup::default()
@@ -20,24 +48,14 @@ fn write(path: &std::path::Path, counters: &[Counter], seconds: i64) -> anyhow::
     let (mut sink, mut writer) = (Sink::default(), Writer::create(&Destination::New(path.to_owned()), &setup)?);
     let work = sink.open_table(Subject::GpuWork(String::new()), counters);
     let stream = sink.open_table(Subject::Stream(Stream::new("made-up", 0)), &frames::columns_with_gpu_times());
-    let mut state = 1u64;
-    let mut noise = move || {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 40) as f64 / f64::from(1 << 24)
-    };
     let mut present_ns = SECOND;
     for half in Span::new(SECOND, (1 + seconds) * SECOND).steps(0, SECOND / 2) {
         for sample in half.steps(0, MILLISECOND) {
-            sink.push(
-                work,
-                sample,
-                counters
-                    .iter()
-                    .map(|counter| if counter.is_count() { (noise() * 1e5).round() } else { 40.0 + 50.0 * noise() }),
-            );
+            let number = (sample.start_ns / MILLISECOND) as usize;
+            sink.push(work, sample, (0..counters.len()).map(|counter| value(counter, number)));
         }
         while present_ns < half.end_ns {
-            let frame = Span::new(present_ns, present_ns + FRAME_NS + (noise() * 1e5) as i64);
+            let frame = Span::new(present_ns, present_ns + FRAME_NS + fastrand::i64(0..100_000));
             sink.push(stream, frame, frames::row_with_gpu_times(frame, false, Some(frame.widened(-MILLISECOND))));
             present_ns = frame.end_ns;
         }
@@ -47,40 +65,79 @@ fn write(path: &std::path::Path, counters: &[Counter], seconds: i64) -> anyhow::
     Ok(writer.finish().map(drop)?)
 }
 
+fn reduce(recording: &Recording, view: Span) {
+    let (store, catalogue) = (&recording.store, recording.store.catalogue());
+    for series in store.setup.tracks.iter().filter_map(|pick| catalogue.plotted(pick)) {
+        let pixels = view.steps(0, view.length_ns() / 1920).collect();
+        std::hint::black_box(store.focus(None).over_pixels(pixels).points(&series));
+    }
+}
+
 /// The time to reduce 16 tracks to 1,920 columns, the first time and again, at the slowest of many zooms.
 fn slowest_picture(recording: &Recording) -> [f64; 2] {
-    let (store, catalogue) = (&recording.store, recording.store.catalogue());
-    let whole = store.span().unwrap();
+    let whole = recording.store.span().unwrap();
     let views = (0..16).map(|zoom| Span::new(whole.end_ns - (whole.length_ns() >> zoom), whole.end_ns));
     let times = views.map(|view| {
-        let mut draw = || {
-            for series in store.setup.tracks.iter().filter_map(|pick| catalogue.plotted(pick)) {
-                std::hint::black_box(
-                    store.focus(None).over_pixels(view.steps(0, view.length_ns() / 1920).collect()).points(&series),
-                );
-            }
-        };
+        let mut draw = || reduce(recording, view);
         [seconds_of(draw), race(5, [&mut draw])[0]]
     });
     times.fold([0.0; 2], |slowest, times| [slowest[0].max(times[0]), slowest[1].max(times[1])])
 }
 
+fn peak_megabytes(pid: u32) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("the process runs");
+    let kib =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
+    kib.expect("the kernel tells the peak") * 1024.0 / 1e6
+}
+
+/// The time until the first picture has set the title, and the peak memory once the figures are there too.
+fn open_window(player: &Player, name: &str) -> (f64, f64) {
+    let start = std::time::Instant::now();
+    let program = player.start(&format!("frameglass {name}"));
+    while !player
+        .command("xdotool search --onlyvisible --name ' - Frameglass$' >/dev/null")
+        .status()
+        .is_ok_and(|it| it.success())
+    {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let seconds = start.elapsed().as_secs_f64();
+    while load_percent(&program.pid().to_string()) > 5.0 {}
+    (seconds, peak_megabytes(program.pid()))
+}
+
+fn print_sizes(player: &Player, what: &str, name: &str) -> anyhow::Result<()> {
+    let mut export =
+        player.command(&format!("frameglass export {name} --by sample -o -")).stdout(Stdio::piped()).spawn()?;
+    let csv = std::io::copy(export.stdout.as_mut().expect("it is piped"), &mut std::io::sink())? as f64;
+    anyhow::ensure!(export.wait()?.success(), "the export failed");
+    let size = player.path(name).metadata()?.len() as f64;
+    println!("{what}: {:.1} MB, {:.3} of its CSV by sample", size / 1e6, size / csv);
+    Ok(())
+}
+
 pub fn run() -> anyhow::Result<()> {
-    let player = Player::default();
-    let counters: Vec<_> = nvidia_pm::featured()
-        .into_iter()
-        .filter(Counter::is_raw)
-        .take(32)
-        .map(|counter| Counter { role: None, ..counter })
-        .collect();
-    for seconds in [60, 3600] {
+    let ((player, _screen), (counters, samples)) = (player_with_screen(), real_counters()?);
+    let noise = |counter: usize, _| {
+        if counters[counter].is_count() { fastrand::u32(..100_000).into() } else { 40.0 + 50.0 * fastrand::f64() }
+    };
+    write(&player.path("noise"), &counters, 60, noise)?;
+    print_sizes(&player, "60 s of noise", "noise")?;
+    for seconds in [60, 3600, 36_000] {
         let name = format!("{seconds}.frameglass");
-        write(&player.path(&name), &counters, seconds)?;
-        println!("{seconds} s: {:.1} MB", player.path(&name).metadata()?.len() as f64 / 1e6);
-        println!("  open: {:.1} ms", 1e3 * race(5, [&mut || drop(Recording::open(&player.path(&name)))])[0]);
-        let [first, again] = slowest_picture(&Recording::open(&player.path(&name))?);
+        let path = player.path(&name);
+        write(&path, &counters, seconds, |counter, number| samples[counter][number % samples[counter].len()])?;
+        print_sizes(&player, &format!("{seconds} s"), &name)?;
+        let mut open = || Recording::open(&path).map(|it| reduce(&it, it.store.span().unwrap())).unwrap();
+        println!("  open and reduce 16 tracks: {:.1} ms", 1e3 * race(5, [&mut open])[0]);
+        let (first_s, megabytes) = open_window(&player, &name);
+        println!("  the window: its first picture after {:.0} ms, and at most {megabytes:.0} MB", 1e3 * first_s);
+        let [first, again] = slowest_picture(&Recording::open(&path)?);
         println!("  16 tracks at the slowest zoom: {:.1} ms the first time, then {:.1} ms", 1e3 * first, 1e3 * again);
-        for command in ["report", "export --by frame -o -", "export --by sample -o -"] {
+        for command in
+            ["report", "export --by frame -o -", "export --by sample -o -"].into_iter().filter(|_| seconds <= 3600)
+        {
             println!(
                 "  {command}: {:.1} ms",
                 1e3 * race(3, [&mut quietly(&player, &format!("frameglass {command} {name}"))])[0]

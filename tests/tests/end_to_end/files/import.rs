@@ -5,11 +5,8 @@ use frameglass_tests::shared;
 use frameglass_tests::table::Table;
 use serde_json::Value;
 
+use super::counter;
 use crate::demo::player_with_demo;
-
-pub fn counter(report: &Value, id: &str) -> Option<f64> {
-    report["counters"].as_array().unwrap().iter().find(|counter| counter["id"] == id)?["value"].as_f64()
-}
 
 #[test]
 fn every_stream_of_the_real_logs_has_the_expected_figures() {
@@ -77,7 +74,7 @@ fn our_own_table_imports_with_the_same_frames_and_counters() {
     for by in ["frame", "sample", "100ms"] {
         player.run(&format!("frameglass export demo --by {by} -o table.csv")).succeeded();
         let first = Table::parse(&player.read("table.csv"));
-        let again = player.export(if by == "frame" { "table.csv" } else { "table.csv --by sample" });
+        let again = player.export(&format!("table.csv --by {by}"));
         assert_eq!(first.row_count(), again.row_count());
         for header in first.headers.iter().filter(|header| header.contains('.') || header.ends_with("_ms")) {
             let [first, again] = [&first, &again].map(|table| table.numbers(header));
