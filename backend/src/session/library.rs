@@ -117,7 +117,8 @@ impl Library {
         let json = std::fs::read(folders.data.join(INDEX_NAME)).unwrap_or_default();
         let mut index: HashMap<String, (Version, Figures)> = serde_json::from_slice(&json).unwrap_or_default();
         let paths = EXTENSIONS.into_iter().flat_map(|extension| files::with_extension(&folders.library(), extension));
-        let entries = paths.filter_map(|path| {
+        let is_summary = |path: &PathBuf| path.to_string_lossy().to_lowercase().ends_with("_summary.csv");
+        let entries = paths.filter(|path| !is_summary(path)).filter_map(|path| {
             let (metadata, notes) = (path.metadata().ok().filter(|found| found.is_file())?, Notes::load(&path));
             let notes = notes.unwrap_or_else(|error| Notes { text: error.to_string(), ..Notes::default() });
             let version = (metadata.len(), metadata.modified().ok()?, notes.kept());

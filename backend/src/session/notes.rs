@@ -70,7 +70,10 @@ impl Notes {
             [span] => Some(format!("excludes {}", describe(span, origin_ns))),
             _ => Some(format!("excludes {} ranges", self.excluded.len())),
         };
-        format!("This {}; the file itself is whole", trim.into_iter().chain(excluded).collect::<Vec<_>>().join(" and "))
+        format!(
+            "The recording {}, as its notes say; the file itself is whole",
+            trim.into_iter().chain(excluded).collect::<Vec<_>>().join(" and ")
+        )
     }
 
     /// What remains, in order.

@@ -108,7 +108,7 @@ fn ranges_that_meet_hold_every_row_once() {
     let player = player_with_demo();
     for by in ["frame", "sample"] {
         let export = |range| player.run(&format!("frameglass export demo --by {by} {range} -o -")).succeeded().output;
-        let parts = ["--to 3.5s", "--from 3.5 --to 0:09", "--from 9s"].map(export);
+        let parts = ["--to 5.5s", "--from 5.5 --to 0:09", "--from 9s"].map(export);
         let mut rows: Vec<_> = parts.iter().flat_map(|part| part.lines().skip(1)).collect();
         let whole = export("");
         let mut all: Vec<_> = whole.lines().skip(1).collect();
