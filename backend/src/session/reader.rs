@@ -165,9 +165,12 @@ impl Scan {
             Some(Channel::Rows(table)) if self.store.table(table).is_some() => {
                 self.unsummarised.entry(table).or_insert((start_ns, Vec::new())).1.push(message);
             }
-            // The rows can stand in for a damaged summary, so nothing is lost with it.
+            // The rows can stand in for a damaged summary.
             Some(Channel::Summaries(table)) if self.store.table(table).is_some() => {
-                self.summary(table, message).unwrap_or_else(|| self.read_unsummarised(table));
+                if self.summary(table, message).is_none() {
+                    self.shelf.mark_damaged(message.offset);
+                    self.read_unsummarised(table);
+                }
             }
             _ => self.orphans.push(message.offset),
         }

@@ -74,7 +74,7 @@ fn our_own_table_imports_with_the_same_frames_and_counters() {
     for by in ["frame", "sample", "100ms"] {
         player.run(&format!("frameglass export demo --by {by} -o table.csv")).succeeded();
         let first = Table::parse(&player.read("table.csv"));
-        let again = player.export(if by == "frame" { "table.csv" } else { "table.csv --by sample" });
+        let again = player.export(&format!("table.csv --by {by}"));
         assert_eq!(first.row_count(), again.row_count());
         for header in first.headers.iter().filter(|header| header.contains('.') || header.ends_with("_ms")) {
             let [first, again] = [&first, &again].map(|table| table.numbers(header));
@@ -95,4 +95,10 @@ fn another_tools_log_is_not_replaced_by_an_export() {
     player.write("log.csv", log);
     player.run("frameglass export log.csv -o log.csv").failed_with(1, "is a recording");
     assert_eq!(player.read("log.csv"), log);
+
+    player.write("load.csv", "fps,frametime,cpu_load,elapsed\n100,10,5,10000000\n");
+    for _ in 0..2 {
+        player.run("frameglass export load.csv -o table.csv").succeeded();
+    }
+    player.run("frameglass export table.csv -o ./table.csv").failed_with(1, "is a recording");
 }
