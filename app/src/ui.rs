@@ -15,7 +15,9 @@ use browser::Browser;
 use command::Command;
 use dialogs::Dialog;
 use jobs::Jobs;
+use machine::Following;
 use page::Page;
+use processes::ProcessList;
 use toasts::Toasts;
 use views::{CompareView, Tab};
 
@@ -26,11 +28,16 @@ mod browser;
 mod command;
 mod dialogs;
 mod fit;
+mod hot_spots;
 mod jobs;
+mod machine;
 mod notices;
+mod own_gpu;
 mod page;
+mod processes;
 mod statistics;
 mod status_bar;
+mod table;
 mod theme;
 
 mod throttled;
@@ -52,6 +59,7 @@ pub enum Start {
 }
 
 pub fn run((machine, gpus): (Context, Vec<Gpu>), start: Start) -> anyhow::Result<()> {
+    own_gpu::leave_sleepers_alone(&machine.root, &gpus);
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("frameglass")
         .with_inner_size([1280.0, 800.0])
@@ -69,12 +77,14 @@ struct App {
     ctx: egui::Context,
     machine: Context,
     gpus: Vec<Gpu>,
+    following: Following,
     /// The live view, if it has been started, and each open recording. There is always at least one.
     pages: Vec<Page>,
     shown: usize,
     tab: Tab,
     compare: CompareView,
     browser: Browser,
+    processes: ProcessList,
     dialog: Option<Dialog>,
     dismissed_notices: Vec<String>,
     last_recording: Option<PathBuf>,
@@ -89,6 +99,7 @@ impl App {
     fn new(ctx: &egui::Context, machine: Context, gpus: Vec<Gpu>, start: Start) -> anyhow::Result<Self> {
         let mut app = Self {
             ctx: ctx.clone(),
+            following: Following::start(ctx, &machine, gpus.clone()),
             machine,
             gpus,
             pages: Vec::new(),
@@ -96,6 +107,7 @@ impl App {
             tab: Tab::default(),
             compare: CompareView::default(),
             browser: Browser::new(ctx),
+            processes: ProcessList::default(),
             dialog: None,
             dismissed_notices: Vec::new(),
             last_recording: None,
@@ -146,6 +158,7 @@ impl eframe::App for App {
         while let Some(finish) = self.jobs.next_finished() {
             finish(self);
         }
+        self.follow_gpus();
         if self.recording() == RecordingState::Failed {
             self.toggle_recording();
         }
@@ -173,8 +186,15 @@ impl eframe::App for App {
         let side = |panel: Panel, width| panel.frame(theme::side_frame()).default_size(width).size_range(200.0..=520.0);
         side(Panel::left("browser"), theme::BROWSER_WIDTH)
             .show(ui, |ui| self.browser.ui(ui, &catalogue, &mut page.tracks, is_live));
-        side(Panel::right("statistics"), theme::STATISTICS_WIDTH)
-            .show(ui, |ui| answer.iter().for_each(|answer| statistics::ui(ui, answer, &mut page.view)));
+        side(Panel::right("statistics"), theme::STATISTICS_WIDTH).show(ui, |ui| match &store.pc_samples {
+            Some(samples) => page.hot_spots.totals_ui(ui, samples, &page.view),
+            None => answer.iter().for_each(|answer| statistics::ui(ui, answer, &mut page.view)),
+        });
+        if self.tab == Tab::Timeline {
+            store.pc_samples.iter().for_each(|samples| page.hot_spots.ui(ui, samples, page.view.range()));
+            let processes = data.monitor().and_then(|monitor| monitor.processes());
+            processes.iter().for_each(|processes| self.processes.ui(ui, processes));
+        }
         let mut commands = Vec::new();
         CentralPanel::default().frame(theme::plot_frame()).show(ui, |ui| {
             commands = notices::ui(ui, &data, &self.machine, &mut self.dismissed_notices);

@@ -6,6 +6,8 @@ use crate::sources::processes::Process;
 pub const MISSING: &str = "–";
 pub const PARTIAL_PROCESSES: &str =
     "Programs of other users, and privileged ones such as some compositors, cannot be seen";
+pub const HOST_TRAP: &str =
+    "Host-trap samples have no stall reasons, and may land up to two instructions after the cause";
 
 const DECIMAL_PREFIXES: [&str; 6] = ["", "k", "M", "G", "T", "P"];
 const BINARY_PREFIXES: [&str; 6] = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
@@ -30,7 +32,9 @@ fn prefix_step(unit: &str) -> f64 {
 fn parts(value: f64, unit: &str) -> (f64, &'static str, String) {
     let (mut value, symbol) = match unit {
         "ms" if value.abs() >= 999.5 => return (value / 1000.0, "", "s".to_owned()),
-        "%" | "ms" | "ms/s" | "°C" | "W" | "FPS" | "GB/s" | "GT/s" | "rpm" | "mV" => return (value, "", unit.to_owned()),
+        "%" | "ms" | "ms/s" | "°C" | "W" | "FPS" | "GB/s" | "GT/s" | "rpm" | "mV" => {
+            return (value, "", unit.to_owned());
+        }
         "J" if value.abs() < 0.9995 => return (value * 1000.0, "", "mJ".to_owned()),
         "ns" | "µs" if value.abs() >= 999.5 => return parts(value / 1000.0, if unit == "ns" { "µs" } else { "ms" }),
         "MHz" => (value * 1e6, "Hz".to_owned()),
@@ -48,8 +52,8 @@ fn with_unit(value: f64, unit: &str, digits: fn(f64) -> String, keeps_noun: bool
         return MISSING.to_owned();
     }
     let (value, prefix, symbol) = parts(value, unit);
-    let is_noun =
-symbol.starts_with(char::is_lowercase) && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns" | "µs" | "mJ" | "mV");
+    let is_noun = symbol.starts_with(char::is_lowercase)
+        && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns" | "µs" | "mJ" | "mV");
     let text = match (is_noun, keeps_noun) {
         (true, true) => format!("{}{prefix} {symbol}", digits(value)),
         (true, false) => format!("{}{prefix}", digits(value)),
@@ -89,6 +93,10 @@ pub fn optional(value: Option<f64>, unit: &str) -> String {
     quantity(value.unwrap_or(f64::NAN), unit)
 }
 
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn bytes(bytes: Option<u64>) -> String {
     optional(bytes.map(|bytes| bytes as f64), "bytes")
 }
@@ -113,7 +121,11 @@ pub fn clock(time_ns: i64, decimals: usize) -> String {
 }
 
 pub fn length(seconds: f64) -> String {
-    if seconds < 100.0 { quantity(seconds * 1000.0, "ms") } else { clock((seconds * 1e9) as i64, 0) }
+    match seconds {
+        100.0.. => clock((seconds * 1e9) as i64, 0),
+        0.0 | 0.0001.. => quantity(seconds * 1e3, "ms"),
+        _ => quantity(seconds * 1e9, "ns"),
+    }
 }
 
 #[cfg(test)]

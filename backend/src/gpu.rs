@@ -74,9 +74,13 @@ impl Gpu {
         SysFile::new(self.folder.as_ref()?.join(file)).text().ok().map(str::to_owned)
     }
 
+    /// The vendor and the device.
+    pub fn pci_id(&self) -> Option<(u16, u16)> {
+        pci_id(&self.text("uevent")?)
+    }
+
     pub(crate) fn amd_chip(&self) -> Option<amd::Chip> {
-        let uevent = self.text("uevent").filter(|_| self.has_amd_driver())?;
-        Some(amd::Chip::of(pci_id(&uevent)?.1, self.folder.as_ref()?))
+        Some(amd::Chip::of(self.has_amd_driver().then(|| self.pci_id())??.1, self.folder.as_ref()?))
     }
 
     /// Whether it is part of a processor.
@@ -154,7 +158,6 @@ fn field<'a>(uevent: &'a str, key: &str) -> Option<&'a str> {
     uevent.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
 }
 
-/// The vendor and the device.
 fn pci_id(uevent: &str) -> Option<(u16, u16)> {
     let (vendor, device) = field(uevent, "PCI_ID")?.split_once(':')?;
     u16::from_str_radix(vendor, 16).ok().zip(u16::from_str_radix(device, 16).ok())

@@ -30,7 +30,7 @@ const XZ_MAGIC: [u8; 6] = *b"\xfd7zXZ\0";
 const SNIFFED_BYTES: u64 = 16 << 10;
 
 /// rocprofv3's name for each reason, and the same in a few words and in full.
-pub const REASONS: [(&str, &str, &str); 9] = [
+const REASONS: [(&str, &str, &str); 9] = [
     ("WAITCNT", "Waiting for memory", "Waiting for a result from memory or from the local data share."),
     ("ALU_DEPENDENCY", "Waiting for a result", "Waiting for an earlier calculation to finish."),
     ("BARRIER_WAIT", "Waiting at a barrier", "Waiting for the rest of the workgroup."),
@@ -42,10 +42,16 @@ pub const REASONS: [(&str, &str, &str); 9] = [
     ("OTHER_WAIT", "Other waiting", "Waiting for anything else."),
 ];
 
-/// A stall reason in a few words, and in full. One that is not known keeps its name.
-pub fn in_words(reason: &str) -> (&str, &str) {
-    let known = REASONS.iter().find(|(name, ..)| *name == reason);
+/// A stall reason in a few words, and in full. One that is not known keeps its name, and `None` is a wave that issued.
+pub fn in_words(reason: Option<&str>) -> (&str, &str) {
+    let Some(reason) = reason else { return ("Issuing", "Running an instruction.") };
+    let known = place_of(reason).map(|place| REASONS[place]);
     known.map_or((reason, "A reason that Frameglass has no words for."), |(_, words, meaning)| (words, meaning))
+}
+
+/// Where a known reason comes in a stack or a key.
+pub fn place_of(reason: &str) -> Option<usize> {
+    REASONS.iter().position(|(name, ..)| *name == reason)
 }
 
 /// What a wave was doing.
@@ -140,7 +146,8 @@ impl Builder {
     }
 
     fn state(&mut self, written: Option<(bool, &str)>) -> Option<u8> {
-        let is_same = |(known, _): &(Option<(bool, String)>, _)| known.as_ref().map(|(is, text)| (*is, &**text)) == written;
+        let is_same =
+            |(known, _): &(Option<(bool, String)>, _)| known.as_ref().map(|(is, text)| (*is, &**text)) == written;
         let index = self.states.iter().position(is_same).unwrap_or_else(|| {
             let name = |text: &str, prefix| printable(text.trim().to_uppercase().trim_start_matches(prefix));
             let state = match written {

@@ -135,9 +135,9 @@ impl Record {
                 unknown.for_each(|unknown| warn(format_args!("unless the GPU has it, {unknown}")));
             }
             None => {
- super::formulas::check(&self.formula, &catalogue)?;
- check_picks(&catalogue, &wish.picks, &named)?;
-}
+                super::formulas::check(&self.formula, &catalogue)?;
+                check_picks(&catalogue, &wish.picks, &named)?;
+            }
         }
 
         let game_name = self.game.first().and_then(|game| Path::new(game).file_name()?.to_str());

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use frameglass_backend::analysis::statistics::{CounterSpread, LowRule, Percentile};
 use frameglass_backend::counter::{Listing, Pick};
 use frameglass_backend::import::Purpose;
+use frameglass_backend::pc_samples::{Hot, Summary, in_words};
 use frameglass_backend::report::{self, CounterReport, GapReport, StreamReport, html};
 use frameglass_backend::time::Span;
 
@@ -84,7 +85,8 @@ fn spread_lines(spread: &CounterSpread) -> String {
 fn text(report: &report::Report, all_lows: bool) -> Vec<String> {
     let gpu = report.gpu.as_ref().map_or(String::new(), |gpu| format!(" on {}", gpu.name));
     let mut lines = vec![format!("{} recorded{gpu}", length(report.duration_s))];
-    if report.streams.is_empty() {
+    lines.extend(report.pc_samples.iter().flat_map(pc_sample_lines));
+    if report.streams.is_empty() && report.pc_samples.is_none() {
         lines.push("\nNo frames".to_owned());
     }
     lines.extend(report.streams.iter().flat_map(|stream| stream_lines(stream, all_lows)));
@@ -130,6 +132,23 @@ fn stream_lines(stream: &StreamReport, all_lows: bool) -> Vec<String> {
         let (frame, took) = (format!("    frame {}", stutter.frame), quantity(stutter.frame_ms, "ms"));
         [frame, took, stutter.cause.label().to_owned(), stutter.evidence.clone()]
     })));
+    lines
+}
+
+fn pc_sample_lines(summary: &Summary) -> Vec<String> {
+    let share = |count| format!("  {:>7}", quantity(summary.percent(count), "%"));
+    let mut lines = vec![format!("\nCompute profiling by rocprofv3: {}", format::count(summary.samples, "sample"))];
+    lines.extend(summary.issued.is_none().then(|| format!("  {}", format::HOST_TRAP)));
+    let state = |(reason, count)| [share(count), in_words(reason).0.to_owned(), reason.unwrap_or_default().to_owned()];
+    lines.extend(table(summary.states().map(state)));
+    for (title, hottest) in summary.hot_lists() {
+        let cells = |hot: &Hot| {
+            let [name, stalls, place] = hot.in_words();
+            [share(hot.samples), name, stalls, place]
+        };
+        lines.push(format!("\n{title}"));
+        lines.extend(table(hottest.iter().map(cells)));
+    }
     lines
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use eframe::egui::{Align, Color32, Layout, Panel, Ui, vec2};
-use frameglass_backend::pc_samples::{Hot, PcSamples, REASONS, Summary, in_words};
+use frameglass_backend::pc_samples::{Hot, PcSamples, Summary, in_words, place_of};
 use frameglass_backend::time::Span;
 
 use super::table::{self, Cell, Column, Order};
@@ -12,7 +12,7 @@ use super::throttled::Throttled;
 use super::view::View;
 use crate::format;
 
-const ROWS_IN_VIEW: usize = 10;
+const ROWS_IN_VIEW: usize = 8;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Tab {
@@ -33,7 +33,7 @@ pub struct HotSpots {
 
 /// `None` stands for issuing.
 pub fn colour_of(reason: Option<&str>) -> Color32 {
-    let place = reason.map_or(Some(0), |reason| Some(1 + REASONS.iter().position(|(name, ..)| *name == reason)?));
+    let place = reason.map_or(Some(0), |reason| Some(1 + place_of(reason)?));
     place.and_then(|place| theme::STALLS.get(place).copied()).unwrap_or(theme::HOVERED)
 }
 
@@ -68,18 +68,19 @@ impl HotSpots {
             return;
         }
         let share = |count| format::quantity(summary.percent(count), "%");
-        match summary.issued {
-            Some(issued) => figure_ui(ui, Some(colour_of(None)), ("Issuing", "Running an instruction."), share(issued)),
-            None => drop(ui.label(theme::quiet(format::HOST_TRAP))),
-        }
-        for (reason, count) in summary.commonest_reasons() {
-            figure_ui(ui, Some(colour_of(Some(reason))), in_words(reason), share(count));
+        summary.issued.is_none().then(|| ui.label(theme::quiet(format::HOST_TRAP)));
+        for (reason, count) in summary.states() {
+            figure_ui(ui, Some(colour_of(reason)), in_words(reason), share(count));
         }
         ui.separator();
         let undecoded = Some(summary.undecoded).filter(|count| *count > 0);
         let figures = [
             ("Dispatches", "Kernel launches that were sampled", Some(summary.dispatches.to_string())),
-            ("Active lanes", "Threads of a wave that were not masked off", summary.mean_active_lanes.map(format::number)),
+            (
+                "Active lanes",
+                "Threads of a wave that were not masked off",
+                summary.mean_active_lanes.map(format::number),
+            ),
             ("Waves", "Waves on the sampled compute unit", summary.mean_waves.map(format::number)),
             ("Not decoded", "Samples in code that rocprofv3 could not find", undecoded.map(share)),
         ];
@@ -103,7 +104,9 @@ impl HotSpots {
         panel.default_size(theme::drawer_height(ROWS_IN_VIEW + 1)).min_size(theme::drawer_height(3)).show(ui, |ui| {
             ui.horizontal(|ui| {
                 ui.label(theme::quiet("Hottest"));
-                for (tab, title) in [(Tab::Kernels, "Kernels"), (Tab::Instructions, "Instructions"), (Tab::Lines, "Source lines")] {
+                for (tab, title) in
+                    [(Tab::Kernels, "Kernels"), (Tab::Instructions, "Instructions"), (Tab::Lines, "Source lines")]
+                {
                     if ui.selectable_value(&mut self.tab, tab, title).changed() {
                         self.order = Order::default();
                     }
@@ -118,11 +121,12 @@ impl HotSpots {
         let text = |text: &Option<Arc<str>>| Cell::Text(text.as_deref().unwrap_or(format::MISSING).to_owned());
         let percent = |percent: Option<f64>| Cell::Number(percent, format::optional(percent, "%"));
         let share = |hot: &Hot| percent(Some(summary.percent(hot.samples)));
-        let stalled = |hot: &Hot| percent(hot.stalled.map(|stalled| 100.0 * stalled as f64 / hot.samples as f64));
-        let reason = |hot: &Hot| Cell::Text(hot.reason.as_deref().map_or("", |reason| in_words(reason).0).to_owned());
+        let stalled = |hot: &Hot| percent(hot.stalled_percent());
+        let reason =
+            |hot: &Hot| Cell::Text(hot.reason.as_deref().map_or("", |reason| in_words(Some(reason)).0).to_owned());
         let (kernel, instruction) = (|hot: &Hot| text(&hot.site.kernel), |hot: &Hot| text(&hot.site.instruction));
         let path = |hot: &Hot| text(&hot.site.line);
-        let line = |hot: &Hot| text(&hot.site.line.as_deref().and_then(|path| path.rsplit('/').next()).map(Arc::from));
+        let line = |hot: &Hot| text(&hot.without_folders().site.line);
         let column = |title, meaning, width, cell| Column::<Hot> { title, meaning, width, cell };
 
         let mut columns = vec![column("Samples", "Its share of the samples in the range", Some(64.0), &share)];
@@ -134,7 +138,9 @@ impl HotSpots {
             Tab::Instructions => {
                 columns.push(column("Instruction", "The instruction that the wave was at", None, &instruction));
                 columns.extend((!summary.lines.is_empty()).then(|| column("Line", "Its source", Some(110.0), &line)));
-                columns.extend((!summary.kernels.is_empty()).then(|| column("Kernel", "Its kernel", Some(110.0), &kernel)));
+                columns.extend(
+                    (!summary.kernels.is_empty()).then(|| column("Kernel", "Its kernel", Some(110.0), &kernel)),
+                );
                 (&summary.instructions, "None of these samples could be decoded")
             }
             Tab::Lines => {
@@ -152,7 +158,8 @@ impl HotSpots {
         }
         self.order.0 = self.order.0.min(columns.len() - 1);
         let (sorted, made_from) = &mut self.rows;
-        let is_current = |(of, tab, order): &(_, _, _)| Arc::ptr_eq(of, summary) && (*tab, *order) == (self.tab, self.order);
+        let is_current =
+            |(of, tab, order): &(_, _, _)| Arc::ptr_eq(of, summary) && (*tab, *order) == (self.tab, self.order);
         if !made_from.as_ref().is_some_and(is_current) {
             (*sorted, *made_from) = (rows.clone(), Some((summary.clone(), self.tab, self.order)));
             self.order.sort(sorted, &columns);

@@ -27,7 +27,9 @@ impl Following {
         let (machine, (sender, news)) = (Arc::new(Mutex::new(None::<Context>)), bounded(1));
         let shown = Arc::downgrade(&machine);
         std::thread::spawn(move || {
-            while let Some(machine) = shown.upgrade().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner).clone()) {
+            while let Some(machine) =
+                shown.upgrade().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner).clone())
+            {
                 let better = machine.and_then(|machine| follower.better_gpu(&machine));
                 if better.is_some() || gpus != follower.gpus {
                     gpus.clone_from(&follower.gpus);

@@ -2,7 +2,9 @@
 
 use eframe::egui::{Align, Label, Layout, RichText, Ui};
 use frameglass_backend::doctor;
-use frameglass_backend::sources::{Context, Fix};
+use frameglass_backend::event::Reason;
+use frameglass_backend::monitor::Monitor;
+use frameglass_backend::sources::{Context, Fix, Problem};
 use lucide_icons::Icon;
 
 use super::page::Data;
@@ -19,6 +21,11 @@ impl Notice {
     fn new(text: String, is_warning: bool) -> Self {
         Self { text, is_warning, fix: None, action: None }
     }
+}
+
+/// Every source of a sleeping GPU says so, and once is enough.
+pub fn asleep(monitor: &Monitor) -> Option<Problem> {
+    monitor.health().into_iter().filter_map(|health| health.problem).find(|problem| problem.reason == Reason::Asleep)
 }
 
 fn gather(data: &Data, machine: &Context) -> Vec<Notice> {
@@ -40,7 +47,7 @@ fn gather(data: &Data, machine: &Context) -> Vec<Notice> {
         ..Notice::new(problem.message, false)
     });
     let problems = monitor.health().into_iter().filter_map(|health| {
-        let problem = health.problem?;
+        let problem = health.problem.filter(|problem| problem.reason != Reason::Asleep)?;
         let part = problem.fix.as_ref().and_then(|fix| fix.installs);
         let action = part.map(|part| (Command::Install(part), Icon::Download, "Install"));
         Some(Notice {
@@ -50,7 +57,8 @@ fn gather(data: &Data, machine: &Context) -> Vec<Notice> {
             action,
         })
     });
-    no_gpu.into_iter().chain(problems).collect()
+    let asleep = asleep(monitor).map(|problem| Notice::new(problem.message, false));
+    no_gpu.into_iter().chain(asleep).chain(problems).collect()
 }
 
 pub fn ui(ui: &mut Ui, data: &Data, machine: &Context, dismissed: &mut Vec<String>) -> Vec<Command> {

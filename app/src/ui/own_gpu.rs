@@ -16,12 +16,16 @@ const MESA: &str = "usr/share/glvnd/egl_vendor.d/50_mesa.json";
 /// Starts the program again if its environment has to change, since that cannot be done safely once threads run.
 pub fn leave_sleepers_alone(root: &Path, gpus: &[Gpu]) {
     let (sleepers, others): (Vec<_>, Vec<_>) = gpus.iter().partition(|gpu| gpu.falls_asleep_within().is_some());
-    if sleepers.is_empty() || !others.iter().any(|gpu| gpu.drives_display()) || others.iter().any(|gpu| gpu.has_nvidia_driver()) {
+    if sleepers.is_empty()
+        || !others.iter().any(|gpu| gpu.drives_display())
+        || others.iter().any(|gpu| gpu.has_nvidia_driver())
+    {
         return;
     }
     let (is_set, mesa) = (|name: &str| std::env::var_os(name).is_some(), root.join(MESA));
     let needs_mesa = sleepers.iter().any(|gpu| gpu.has_nvidia_driver()) && mesa.is_file() && !is_set(EGL_DRIVERS);
-    let Some(program) = std::env::current_exe().ok().filter(|_| needs_mesa || OFFLOADING.into_iter().any(is_set)) else {
+    let Some(program) = std::env::current_exe().ok().filter(|_| needs_mesa || OFFLOADING.into_iter().any(is_set))
+    else {
         return;
     };
     let mut again = Command::new(program);

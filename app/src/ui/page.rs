@@ -10,12 +10,13 @@ use frameglass_backend::counter::{Catalogue, Custom, Listing, Pick, custom};
 use frameglass_backend::event::TableId;
 use frameglass_backend::files::FileError;
 use frameglass_backend::monitor::{Monitor, Rate, Wish};
-use frameglass_backend::presets::{Entry, Preset};
+use frameglass_backend::presets::{self, Entry, Preset, Presets};
 use frameglass_backend::session::Recording;
 use frameglass_backend::store::{Focus, PAUSE_NS, Store, Table};
 use frameglass_backend::time::{MILLISECOND, SECOND, Span, now_ns};
 
 use super::answers::{Answers, Judged};
+use super::hot_spots::HotSpots;
 use super::timeline::Timeline;
 use super::view::View;
 use super::views::SpreadView;
@@ -110,6 +111,7 @@ pub struct Page {
     pub is_stream_pinned: bool,
     pub timeline: Timeline,
     pub spread: SpreadView,
+    pub hot_spots: HotSpots,
     pub answers: Answers,
     pub judged: Arc<Judged>,
     /// The stutter whose counters were last brought to the top.
@@ -133,6 +135,7 @@ impl Page {
             formulas,
             catalogues: None,
             spread,
+            hot_spots: HotSpots::default(),
             answers,
             judged,
             revealed: None,
@@ -232,6 +235,17 @@ impl Page {
         custom::merge(&mut self.formulas, preset.formulas.iter().cloned());
         self.preset = Some((entry, preset));
         self.send_wish();
+    }
+
+    /// Another maker's GPU has its own version of a built-in preset, or else the default one.
+    pub fn suit_preset(&mut self, presets: &Presets) {
+        let unchanged =
+            self.preset.as_ref().filter(|(entry, saved)| entry.is_built_in() && saved.tracks == self.tracks);
+        let entry =
+            unchanged.and_then(|(entry, _)| presets.named(&entry.name).or_else(|| presets.named(presets::DEFAULT)));
+        if let Some((Ok(preset), entry)) = entry.map(|entry| (entry.load(), entry)) {
+            self.apply(entry, preset);
+        }
     }
 
     pub fn preset_label(&self) -> String {

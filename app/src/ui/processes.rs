@@ -19,7 +19,11 @@ pub struct ProcessList {
 }
 
 fn name(process: &Process) -> String {
-    format!("{}{}", process.name.as_deref().unwrap_or(format::MISSING), if process.is_game { " (the game)" } else { "" })
+    format!(
+        "{}{}",
+        process.name.as_deref().unwrap_or(format::MISSING),
+        if process.is_game { " (the game)" } else { "" }
+    )
 }
 
 fn bytes(bytes: Option<u64>) -> Cell {
@@ -40,8 +44,18 @@ const COLUMNS: [Column<'static, Process>; 7] = [
         width: Some(52.0),
         cell: &|process| Cell::Number(process.busy, format::optional(process.busy, "%")),
     },
-    Column { title: "VRAM", meaning: "Its buffers in video memory", width: Some(62.0), cell: &|it| bytes(it.vram_bytes) },
-    Column { title: "In RAM", meaning: "Its buffers in system memory", width: Some(62.0), cell: &|it| bytes(it.gtt_bytes) },
+    Column {
+        title: "VRAM",
+        meaning: "Its buffers in video memory",
+        width: Some(62.0),
+        cell: &|it| bytes(it.vram_bytes),
+    },
+    Column {
+        title: "In RAM",
+        meaning: "Its buffers in system memory",
+        width: Some(62.0),
+        cell: &|it| bytes(it.gtt_bytes),
+    },
     Column {
         title: "Evicted",
         meaning: "Buffers that it wants in VRAM but that were pushed out",
@@ -60,7 +74,8 @@ impl ProcessList {
     pub fn ui(&mut self, ui: &mut Ui, processes: &Processes) {
         let mut rows = processes.list.clone();
         self.order.unwrap_or(Order::by(BUSY_COLUMN)).sort(&mut rows, &COLUMNS);
-        let shown_rows = if self.order.is_some() && !rows.is_empty() { rows.len().min(MOST_ROWS_IN_VIEW) + 1 } else { 0 };
+        let shown_rows =
+            if self.order.is_some() && !rows.is_empty() { rows.len().min(MOST_ROWS_IN_VIEW) + 1 } else { 0 };
         let height = theme::drawer_height(shown_rows);
         Panel::bottom("processes").frame(theme::bar_frame()).resizable(false).exact_size(height).show(ui, |ui| {
             ui.horizontal(|ui| self.title_ui(ui, &rows, processes.is_partial));

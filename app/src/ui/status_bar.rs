@@ -1,12 +1,13 @@
 //! How well capture is going and what it costs: achieved rates, losses, our own CPU time and the file's size.
 
 use eframe::egui::{Align, Id, Layout, RichText, Ui};
-use frameglass_backend::monitor::{Monitor, RecordingState};
+use frameglass_backend::event::Reason;
+use frameglass_backend::monitor::{Health, Monitor, RecordingState};
 use frameglass_backend::time::{SECOND, now_ns};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::page::Data;
-use super::{App, theme};
+use super::{App, notices, theme};
 use crate::format;
 
 /// CPU seconds of capture and of the whole program at one moment, and the loads since the moment before.
@@ -71,7 +72,9 @@ impl App {
 
 fn capture_ui(ui: &mut Ui, monitor: &Monitor) {
     let sources = monitor.health();
-    for health in &sources {
+    notices::asleep(monitor).map(|_| ui.label(theme::quiet("GPU left asleep")));
+    let is_awake = |health: &&Health| health.problem.as_ref().is_none_or(|problem| problem.reason != Reason::Asleep);
+    for health in sources.iter().filter(is_awake) {
         if let Some(problem) = health.problem.as_ref().filter(|_| health.achieved_hz.is_none()) {
             ui.label(RichText::new(format!("{}: {}", health.source, problem.reason.label())).color(theme::ORANGE))
                 .on_hover_text(&problem.message);

@@ -28,6 +28,8 @@ pub const BLUE: Color32 = rgb(0x0072B2);
 const GREEN: Color32 = rgb(0x009E73);
 const PINK: Color32 = rgb(0xCC79A7);
 const DATA: [Color32; 5] = [SKY, ORANGE, GREEN, PINK, rgb(0xF0E442)];
+/// For waves that issue, and then for each stall reason in its order.
+pub const STALLS: [Color32; 10] = [DATA[2], ORANGE, DATA[4], DATA[3], SKY, BLUE, VERMILION, TEXT, QUIET, DIM];
 
 pub const BAND_OPACITY: f32 = 0.38;
 pub const FILL_OPACITY: f32 = 0.10;
@@ -44,12 +46,18 @@ pub const STRIP_HEIGHT: f32 = 92.0;
 pub const BAND_HEIGHT: f32 = 14.0;
 pub const ANSWER_HEIGHT: f32 = 36.0;
 pub const CHART_HEIGHT: f32 = 170.0;
+pub const STALLS_HEIGHT: f32 = 170.0;
+pub const STATE_WIDTH: f32 = 84.0;
+/// With a cell's margins, it makes `ROW_HEIGHT`.
+pub const TABLE_ROW_HEIGHT: f32 = 20.0;
+pub const COLUMN_SPACING: f32 = 12.0;
 pub const TRACK_HEADER_HEIGHT: f32 = 20.0;
 pub const TRACK_HEIGHTS: std::ops::RangeInclusive<f32> = 62.0..=130.0;
 
 pub const BODY: FontId = FontId::proportional(12.5);
 pub const SMALL: FontId = FontId::proportional(11.0);
 pub const ANSWER: FontId = FontId::proportional(15.5);
+pub const SUBHEADLINE: FontId = FontId::proportional(20.0);
 pub const HEADLINE: FontId = FontId::proportional(26.0);
 
 /// A counter has the same colour wherever and whenever it is shown.
@@ -69,6 +77,11 @@ pub fn colour_of_limit(limit: Limit) -> Color32 {
 
 pub fn text_field<'a>(text: &'a mut String, hint: &str) -> egui::TextEdit<'a> {
     egui::TextEdit::singleline(text).hint_text(hint).desired_width(f32::INFINITY).margin(Margin::symmetric(8, 4))
+}
+
+/// Of a panel under the timeline, with a line for its title and this many rows.
+pub fn drawer_height(rows: usize) -> f32 {
+    30.0 + if rows == 0 { 0.0 } else { 6.0 + rows as f32 * ROW_HEIGHT }
 }
 
 pub fn quiet(text: impl Into<String>) -> RichText {

@@ -12,9 +12,11 @@ use lucide_icons::Icon;
 
 use super::page::Data;
 use super::view::View;
-use super::{Command, theme};
+use super::{Command, notices, theme};
 use crate::format;
 use axis::Axis;
+use lanes::Lanes;
+use stalls::Stalls;
 use strip::Strip;
 use track::{Edit, Track};
 
@@ -22,7 +24,9 @@ mod axis;
 mod band;
 mod curve;
 mod gestures;
+mod lanes;
 mod no_game;
+mod stalls;
 mod strip;
 mod track;
 
@@ -45,6 +49,8 @@ struct Scene<'a> {
 #[derive(Default)]
 pub struct Timeline {
     strip: Strip,
+    stalls: Stalls,
+    throttling: Lanes,
     tracks: HashMap<Pick, Track>,
     drag_start_ns: Option<i64>,
     /// As they were last drawn.
@@ -79,6 +85,10 @@ impl Timeline {
         let ruler = axis.ruler_ui(ui);
         let (strip, command) = match focus.stream {
             Some(_) => (self.strip.ui(ui, scene), None),
+            None if let Some(samples) = &focus.store.pc_samples => {
+                self.stalls.ui(ui, scene, samples);
+                (Rect::NOTHING, None)
+            }
             None => (Rect::NOTHING, no_game::ui(ui, data)),
         };
         let is_on_strip =
@@ -88,8 +98,9 @@ impl Timeline {
             None if response.clicked() => view.selection = None,
             None => {}
         }
-        let cursor_top = if focus.stream.is_some() { ruler.bottom() } else { ui.cursor().top() };
-        self.tracks_ui(ui, scene, picks, data.monitor().is_some());
+        let has_strip = focus.stream.is_some() || focus.store.pc_samples.is_some();
+        let cursor_top = if has_strip { ruler.bottom() } else { ui.cursor().top() };
+        self.tracks_ui(ui, scene, picks, data);
 
         let painter = ui.painter_at(area);
         if let Some(selection) = view.selection {
@@ -117,7 +128,7 @@ impl Timeline {
         command
     }
 
-    fn tracks_ui(&mut self, ui: &mut Ui, scene: Scene<'_>, picks: &mut Vec<Pick>, is_live: bool) {
+    fn tracks_ui(&mut self, ui: &mut Ui, scene: Scene<'_>, picks: &mut Vec<Pick>, data: &Data) {
         self.tracks.retain(|pick, _| picks.contains(pick));
         let series: Vec<_> = picks.iter().map(|pick| scene.catalogue.plotted(pick)).collect();
         let absent: Vec<_> =
@@ -147,15 +158,19 @@ impl Timeline {
                         ui.scroll_to_rect(rect, None);
                     }
                     if ui.is_rect_visible(rect) {
-                        let edited =
-                            self.tracks.entry(pick.clone()).or_default().ui(ui, rect, scene, (index, pick), series);
+                        let edited = match pick.id.as_str() {
+                            lanes::ROLE => self.throttling.ui(ui, rect, scene, series),
+                            _ => {
+                                self.tracks.entry(pick.clone()).or_default().ui(ui, rect, scene, (index, pick), series)
+                            }
+                        };
                         edit = edited.map(|edit| (index, edit)).or(edit.take());
                     }
                 }
                 ui.add_space(8.0);
                 if picks.is_empty() {
                     ui.label(theme::quiet("Pick counters on the left to plot them here"));
-                } else if !absent.is_empty() && absent_ui(ui, scene.catalogue, &absent, is_live) {
+                } else if !absent.is_empty() && absent_ui(ui, scene.catalogue, &absent, data) {
                     edit = Some((0, Edit::RemoveAll(absent)));
                 }
             });
@@ -176,13 +191,17 @@ impl Timeline {
 }
 
 /// One line for all the tracks that have no counter here. Returns whether they are to be removed.
-fn absent_ui(ui: &mut Ui, catalogue: &Catalogue, absent: &[Pick], is_live: bool) -> bool {
+fn absent_ui(ui: &mut Ui, catalogue: &Catalogue, absent: &[Pick], data: &Data) -> bool {
     let name = |pick: &Pick| catalogue.get(&pick.id).map_or(pick.id.clone(), |counter| counter.name.clone());
     let names = absent.iter().map(name).collect::<Vec<_>>().join(", ");
     let contents = |ui: &mut Ui| {
         let removes = theme::icon_button(ui, Icon::X, "Remove these tracks").clicked();
-        let text =
-            format!("{}: {names}", if is_live { "Not available on this machine" } else { "Not in this recording" });
+        let why = match data.monitor() {
+            Some(monitor) if notices::asleep(monitor).is_some() => "Not available while the GPU sleeps",
+            Some(_) => "Not available on this machine",
+            None => "Not in this recording",
+        };
+        let text = format!("{why}: {names}");
         let label = ui.add(eframe::egui::Label::new(theme::quiet(text)).wrap());
         if label.hovered() {
             let unknown: Vec<_> = absent

@@ -84,19 +84,27 @@ impl App {
                 let choices =
                     if self.gpus.is_empty() { vec![None] } else { self.gpus.iter().cloned().map(Some).collect() };
                 for gpu in choices {
-                    let is_current = gpu == self.machine.gpu;
-                    let label =
-                        gpu.as_ref().map_or("Live".to_owned(), |gpu| format!("Live: {} ({})", gpu.name, gpu.address));
+                    let is_current =
+                        gpu.as_ref().map(|gpu| &gpu.address) == self.machine.gpu.as_ref().map(|gpu| &gpu.address);
+                    let label = gpu.as_ref().map_or("Live".to_owned(), |gpu| {
+                        format!("Live: {} ({}){}", gpu.name, gpu.address, if gpu.is_asleep() { ", asleep" } else { "" })
+                    });
                     let choice = ui.add_enabled(
                         is_current || self.recording() == RecordingState::Idle,
                         Button::selectable(is_live && is_current, label),
                     );
                     if choice.on_disabled_hover_text("Stop recording first").clicked() {
+                        self.machine.is_gpu_chosen |= !is_current;
                         match self.show_live() {
                             Ok(()) => gpu.filter(|_| !is_current).into_iter().for_each(|gpu| self.switch_gpu(gpu)),
                             Err(error) => self.toasts.error(error),
                         }
                     }
+                }
+                if is_live && self.gpus.len() > 1 {
+                    let mut follows = !self.machine.is_gpu_chosen;
+                    ui.checkbox(&mut follows, "Switch to the game's GPU");
+                    self.machine.is_gpu_chosen = !follows;
                 }
                 for (index, page) in self.pages.iter().enumerate().filter(|(_, page)| page.data.monitor().is_none()) {
                     ui.selectable_value(&mut self.shown, index, page.data.name());
@@ -105,6 +113,10 @@ impl App {
                     && ui.selectable_label(false, "Demo replay").clicked()
                 {
                     self.run(Command::Demo);
+                }
+                if is_live && self.machine.gpu.is_some() {
+                    ui.separator();
+                    self.bug_report_ui(ui);
                 }
                 if !is_live && self.pages.len() > 1 {
                     ui.separator();

@@ -93,7 +93,7 @@ impl Sink {
         if let Some(index) =
             self.open_gaps.iter().position(|gap| gap.table == table && gap.counter.as_deref() == counter)
         {
-            if problem.is_some_and(|problem| problem.reason == self.open_gaps[index].reason) {
+            if problem.is_some_and(|problem| problem.message == self.open_gaps[index].detail) {
                 return;
             }
             let mut gap = self.open_gaps.swap_remove(index);

@@ -26,7 +26,8 @@ pub fn store_of(samples: PcSamples) -> Store {
         State::Unknown => String::new(),
         State::Issued(_) => issued.id.clone(),
         State::Stalled(reason) => {
-            let (id, (name, description), group) = (stall_id(reason), in_words(reason), "Stall reasons".to_owned());
+            let (id, (name, description), group) =
+                (stall_id(reason), in_words(Some(reason)), "Stall reasons".to_owned());
             if counters.iter().all(|known| known.id != id) {
                 let (id, name, description) = (id.clone(), name.to_owned(), description.to_owned());
                 counters.push(Counter { id, name, description, group, ..issued.clone() });

@@ -109,8 +109,10 @@ pub fn read(path: &Path, builder: &mut Builder) -> Result<(), FileError> {
 
 fn add_process(index: usize, process: &Process<'_>, builder: &mut Builder) -> Result<(), &'static str> {
     let Process { strings, kernel_symbols, buffer_records: records } = process;
-    let names: HashMap<_, Arc<str>> =
-        kernel_symbols.iter().map(|symbol| (symbol.kernel_id, printable(&symbol.formatted_kernel_name).into())).collect();
+    let names: HashMap<_, Arc<str>> = kernel_symbols
+        .iter()
+        .map(|symbol| (symbol.kernel_id, printable(&symbol.formatted_kernel_name).into()))
+        .collect();
     for Dispatch { dispatch_info: info } in &records.kernel_dispatch {
         builder.kernels.extend(names.get(&info.kernel_id).map(|name| ((index, info.dispatch_id), name.clone())));
     }

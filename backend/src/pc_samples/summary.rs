@@ -5,8 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::{PcSamples, Site, State};
+use super::{PcSamples, Site, State, in_words};
+use crate::format::quantity;
 use crate::time::Span;
+
+const REPORTED_HOT_SPOTS: usize = 10;
 
 /// What only stochastic samples know is `None` for host-trap ones.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -41,15 +44,54 @@ pub struct Hot {
     pub reason: Option<String>,
 }
 
+impl Hot {
+    /// What it is, how it stalls, and where it lies.
+    pub fn in_words(&self) -> [String; 3] {
+        let Site { kernel, instruction, line } = &self.site;
+        let mut names = [instruction, line, kernel].into_iter().filter_map(|name| name.as_deref());
+        let stalls = self.stalled_percent().zip(self.reason.as_deref()).map(|(percent, reason)| {
+            format!("{} stalled, mostly: {}", quantity(percent, "%"), in_words(Some(reason)).0.to_lowercase())
+        });
+        [
+            names.next().unwrap_or_default().to_owned(),
+            stalls.unwrap_or_default(),
+            names.collect::<Vec<_>>().join(" in "),
+        ]
+    }
+
+    pub fn without_folders(&self) -> Self {
+        let line = self.site.line.as_deref().and_then(|path| path.rsplit('/').next()).map(Into::into);
+        Self { site: Site { line, ..self.site.clone() }, ..self.clone() }
+    }
+
+    pub fn stalled_percent(&self) -> Option<f64> {
+        self.stalled.map(|stalled| 100.0 * stalled as f64 / self.samples as f64)
+    }
+}
+
 impl Summary {
+    /// The top of each list that is not empty, under its title, for a report.
+    pub fn hot_lists(&self) -> impl Iterator<Item = (&'static str, &[Hot])> {
+        [
+            ("Hottest kernels", &self.kernels),
+            ("Hottest instructions", &self.instructions),
+            ("Hottest source lines", &self.lines),
+        ]
+        .into_iter()
+        .filter(|(_, list)| !list.is_empty())
+        .map(|(title, list)| (title, &list[..list.len().min(REPORTED_HOT_SPOTS)]))
+    }
+
     pub fn percent(&self, samples: u64) -> f64 {
         100.0 * samples as f64 / self.samples as f64
     }
 
-    pub fn commonest_reasons(&self) -> Vec<(&str, u64)> {
-        let mut reasons: Vec<_> = self.stall_reasons.iter().map(|(name, count)| (name.as_str(), *count)).collect();
+    /// The samples that issued, and then those of each stall reason, the commonest first.
+    pub fn states(&self) -> impl Iterator<Item = (Option<&str>, u64)> {
+        let mut reasons: Vec<_> =
+            self.stall_reasons.iter().map(|(name, count)| (Some(name.as_str()), *count)).collect();
         reasons.sort_by_key(|(_, count)| Reverse(*count));
-        reasons
+        self.issued.map(|count| (None, count)).into_iter().chain(reasons)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::{Constructor, Context, Problem, Reader, Request};
-use crate::counter::Counter;
 use crate::event::{Stream, Subject};
 use crate::files::Folders;
 use crate::gpu::{self, Gpu};
@@ -18,7 +17,6 @@ pub struct Bench {
     root: tempfile::TempDir,
     reader: Option<Box<dyn Reader>>,
     gpu: Option<Gpu>,
-    pub offered: Vec<Counter>,
     pub notice: Option<Problem>,
     pub sink: Sink,
     pub store: Store,
@@ -31,7 +29,6 @@ impl Bench {
             root: tempfile::tempdir().unwrap(),
             reader: None,
             gpu: None,
-            offered: Vec::new(),
             notice: None,
             sink: Sink::default(),
             store: Store::default(),
@@ -71,7 +68,7 @@ impl Bench {
         context.games.lock().push(GAME_PID);
         let mut source = make(&context).unwrap();
         let mut counters = source.offer().unwrap().counters;
-        (self.sink, self.offered, self.notice) = (Sink::new(&counters), counters.clone(), source.notice());
+        (self.sink, self.notice) = (Sink::new(&counters), source.notice());
         self.sink.open_table(Subject::Stream(Stream::new("game", GAME_PID)), &[]);
         counters.retain(|counter| counter.is_raw() && counter.unavailable.is_none());
         let request = Request { counters, period: Duration::from_secs(1), ..Request::default() };

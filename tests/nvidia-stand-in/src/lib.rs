@@ -9,9 +9,9 @@
 //! | `STAND_IN_REAL_CUPTI` | the path of the real library |
 //! | `STAND_IN_CHIP` | the chip's name, GH100 by default |
 //! | `STAND_IN_CUDA` | the driver's CUDA version, 13000 by default |
-//! | `STAND_IN_FAULT` | a file that may say `denied`, `busy`, `overflow` or `sensor`, and is read at every use |
+//! | `STAND_IN_FAULT` | a file that may say `denied`, `busy`, `overflow`, `sensor` or `idle`, and is read at every use |
 //! | `STAND_IN_ANY_DEVICE` | accepts any device number, for a client that assumes the first |
-//! | `STAND_IN_LOG` | a file that gets a line for each start of NVML or CUDA |
+//! | `STAND_IN_LOG` | a file that gets a line for each start of NVML or CUDA, and for each end of NVML |
 //!
 //! Callers pass pointers that are valid by the headers. That is the safety argument for every block.
 #![allow(unsafe_code)]

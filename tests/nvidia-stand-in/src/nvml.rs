@@ -35,8 +35,15 @@ struct Process {
     instances: [u32; 2],
 }
 
+#[repr(C)]
+struct ProcessSample {
+    pid: u32,
+    time_us: u64,
+    sm_memory_encoder_decoder: [u32; 4],
+}
+
 readings! {
-    nvmlDeviceGetUtilizationRates() -> [u32; 2] = Ok([63, 21]);
+    nvmlDeviceGetUtilizationRates() -> [u32; 2] = Ok(if has_fault("idle") { [0, 0] } else { [63, 21] });
     nvmlDeviceGetClockInfo(clock) -> u32 = Ok(if clock == 2 { 2619 } else { 1755 });
     nvmlDeviceGetMaxClockInfo(clock) -> u32 = Ok(if clock == 2 { 2619 } else { 1980 });
     nvmlDeviceGetPowerUsage() -> u32 = Ok(175_000);
@@ -58,6 +65,7 @@ extern "C" fn nvmlInit_v2() -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn nvmlShutdown() -> u32 {
+    log_wake("nvml shut down");
     0
 }
 
@@ -97,6 +105,25 @@ extern "C" fn nvmlDeviceGetGraphicsRunningProcesses_v3(
         .filter(|_| has_room)
         .map(|first| *first = Process { pid: std::process::id(), memory_bytes: 1 << 30, instances: [u32::MAX; 2] });
     if written.is_some() { 0 } else { INSUFFICIENT_SIZE }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetProcessUtilization(
+    _device: usize,
+    first: Option<&mut ProcessSample>,
+    count: &mut u32,
+    seen_us: u64,
+) -> u32 {
+    if has_fault("idle") {
+        return NOT_FOUND;
+    }
+    *count = 1;
+    let sample =
+        ProcessSample { pid: std::process::id(), time_us: seen_us + 1, sm_memory_encoder_decoder: [58, 20, 9, 0] };
+    first.map_or(INSUFFICIENT_SIZE, |first| {
+        *first = sample;
+        0
+    })
 }
 
 #[unsafe(no_mangle)]

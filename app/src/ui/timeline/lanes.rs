@@ -86,7 +86,8 @@ impl Lanes {
             let mut range = scene.focus.over(vec![scene.range]);
             let shares = self.lanes.iter().map(|lane| (lane.name, range.values(&lane.series)[0]));
             let shares = shares.filter(|(_, share)| *share > 0.0);
-            let share = |(name, share): (&str, f64)| format!("{} {}", name.to_lowercase(), format::quantity(share, "%"));
+            let share =
+                |(name, share): (&str, f64)| format!("{} limit {}", name.to_lowercase(), format::quantity(share, "%"));
             shares.map(share).reduce(|a, b| a + "   " + &b).map(|all| all + " of the time").unwrap_or_default()
         });
         ui.add(Label::new(eframe::egui::RichText::new(shares).font(theme::SMALL).color(theme::DIM)).truncate());
@@ -98,14 +99,17 @@ impl Lanes {
         let shown: Vec<_> = self.lanes.iter().filter(is_shown).collect();
         let (height, mut mesh) = (plot.height() / shown.len().max(1) as f32, Mesh::default());
         for (index, lane) in shown.into_iter().enumerate().filter(|_| self.any.last_ns().is_some()) {
-            let y_range = Rangef::new(0.0, height).shrink((height / 6.0).max(1.0));
-            let y_range = Rangef::new(y_range.min + plot.top() + height * index as f32, y_range.max + plot.top() + height * index as f32);
+            let top = plot.top() + height * index as f32;
+            let y_range = Rangef::new(top, top + height).shrink((height / 6.0).max(1.0));
             let place = pos2(plot.left() - 6.0, y_range.center());
             ui.painter().text(place, Align2::RIGHT_CENTER, lane.name, theme::SMALL, theme::DIM);
-            for (column, point) in lane.curve.columns.iter().zip(&lane.curve.points).filter(|(_, at)| !at.value.is_nan()) {
+            for (column, point) in
+                lane.curve.columns.iter().zip(&lane.curve.points).filter(|(_, at)| !at.value.is_nan())
+            {
                 // A reason that held for one sample of a long column still shows.
                 let strength = theme::BAND_OPACITY + (1.0 - theme::BAND_OPACITY) * point.value as f32 / 100.0;
-                let colour = if point.max > 0.0 { theme::GRID.lerp_to_gamma(lane.colour, strength) } else { theme::GRID };
+                let colour =
+                    if point.max > 0.0 { theme::GRID.lerp_to_gamma(lane.colour, strength) } else { theme::GRID };
                 mesh.add_colored_rect(Rect::from_x_y_ranges(axis.x_range_of(*column), y_range), colour);
             }
         }

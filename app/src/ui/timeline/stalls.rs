@@ -1,7 +1,7 @@
 //! PC samples over time, in the place of the frame strip: a bar for each stretch, stacked by what the waves were doing.
 
 use eframe::egui::{Label, Mesh, Rect, Ui, vec2};
-use frameglass_backend::pc_samples::{PcSamples, REASONS, State, in_words};
+use frameglass_backend::pc_samples::{PcSamples, State, in_words, place_of};
 use frameglass_backend::time::Span;
 
 use super::Scene;
@@ -31,8 +31,7 @@ fn layers(samples: &PcSamples, span: Span) -> Layers {
             None => layers.push((reason, count)),
         }
     }
-    let place = |reason: &String| REASONS.iter().position(|(name, ..)| name == reason).unwrap_or(REASONS.len());
-    layers.sort_by_key(|(reason, _)| reason.as_ref().map(place));
+    layers.sort_by_key(|(reason, _)| reason.as_deref().map(|reason| place_of(reason).unwrap_or(usize::MAX)));
     layers
 }
 
@@ -44,7 +43,8 @@ impl Stalls {
     pub fn ui(&mut self, ui: &mut Ui, scene: Scene<'_>, samples: &PcSamples) {
         let axis = scene.axis;
         if self.made_for.replace(axis) != Some(axis) {
-            let wanted = f64::from(axis.x_range.span()) * SAMPLES_PER_BAR as f64 / samples.count(axis.span).max(1) as f64;
+            let wanted =
+                f64::from(axis.x_range.span()) * SAMPLES_PER_BAR as f64 / samples.count(axis.span).max(1) as f64;
             let bar_ns = (wanted.clamp(*BAR_POINTS.start(), *BAR_POINTS.end()) * axis.ns_per_point()) as i64;
             let bars = axis.span.steps(0, bar_ns.max(1)).map(|span| (span, layers(samples, span)));
             self.bars = bars.filter(|(_, layers)| !layers.is_empty()).collect();
@@ -82,7 +82,7 @@ impl Stalls {
         commonest.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         let shares = commonest.into_iter().map(|(reason, count)| {
             let share = format::quantity(100.0 * *count as f64 / total(layers) as f64, "%");
-            format!("{} {share}", reason.as_deref().map_or("Issuing", |reason| in_words(reason).0))
+            format!("{} {share}", in_words(reason.as_deref()).0)
         });
         [format::count(total(layers), "sample")].into_iter().chain(shares).collect::<Vec<_>>().join("    ")
     }

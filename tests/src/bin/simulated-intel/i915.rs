@@ -2,8 +2,8 @@
 
 use frameglass_tests::intel_gpu::record;
 
-use crate::seccomp::Call;
 use crate::unit::{Unit, has_fault, is_boolean, is_flex, now_ns, registers, require};
+use frameglass_tests::seccomp::Call;
 
 const ENOTSUPP: i32 = 524;
 

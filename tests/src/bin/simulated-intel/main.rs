@@ -9,23 +9,21 @@
 //! | `kernel.log` | gets a line for each config and stream that comes or goes, and for each call that breaks a rule |
 
 use std::os::unix::fs::symlink;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::{fs, io};
 
 use clap::Parser;
 use frameglass_tests::intel_gpu::Chip;
+use frameglass_tests::seccomp::{self, Answer, Call, DRM_IOCTL_VERSION, STREAM_FD};
 
-use seccomp::{Answer, Call, STREAM_FD};
 use unit::Unit;
 
 mod i915;
-mod seccomp;
 mod unit;
 mod xe;
 
 const DEVICE: &str = "root/sys/devices/pci0000:00/0000:00:02.0";
 const RENDER_NODE: &str = "dev/dri/renderD129";
-const DRM_IOCTL_VERSION: u32 = 0xc040_6400;
 
 #[derive(Parser)]
 struct Arguments {
@@ -40,10 +38,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let Arguments { driver, chip, program } = Arguments::parse();
     let mut unit = Unit::new(Chip::named(&chip));
     make_root(&driver, unit.gpu.chip)?;
-    let mut command = Command::new(&program[0]);
-    command.args(&program[1..]);
-    let status = seccomp::supervise(command, move |call| answer(&driver, &mut unit, call))?;
-    Ok(ExitCode::from(status.code().unwrap_or(1) as u8))
+    Ok(seccomp::supervise(&program, move |call| answer(&driver, &mut unit, call))?)
 }
 
 fn answer(driver: &str, unit: &mut Unit, call: &Call) -> Answer {
@@ -57,20 +52,11 @@ fn answer(driver: &str, unit: &mut Unit, call: &Call) -> Answer {
         libc::SYS_read if is_xe => xe::read(unit, call),
         libc::SYS_read => i915::read(unit, call),
         _ if !is_stream && !call.path_of(file).ends_with(RENDER_NODE) => return Answer::Proceed,
-        _ if request == DRM_IOCTL_VERSION => version(driver, call, argument),
+        _ if request == DRM_IOCTL_VERSION => call.give_version(driver, argument),
         _ if is_xe => xe::ioctl(unit, call, is_stream, request, argument),
         _ => i915::ioctl(unit, call, is_stream, request, argument),
     };
     Answer::Return(result)
-}
-
-fn version(driver: &str, call: &Call, argument: u64) -> Result<i64, i32> {
-    for (offset, text) in [(16, driver), (32, "0"), (48, "simulated")] {
-        let (room, buffer) = (call.word::<8>(argument + offset) as usize, call.word::<8>(argument + offset + 8));
-        call.write(buffer, &text.as_bytes()[..text.len().min(room)]);
-        call.write(argument + offset, &(text.len() as u64).to_le_bytes());
-    }
-    Ok(0)
 }
 
 /// The card and the render node are not numbered in step, as on many machines.

@@ -2,26 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 
 use frameglass_tests::intel_gpu::{Chip, Gpu};
 use frameglass_wire::read_clock_ns;
 use rustix::time::ClockId;
 
 use crate::DEVICE;
-use crate::seccomp::Call;
+use frameglass_tests::seccomp::{Call, log};
 
 const FLEX: [u32; 7] = [0xe458, 0xe558, 0xe658, 0xe758, 0xe45c, 0xe55c, 0xe65c];
-
-pub fn log(line: &str) {
-    fs::File::options()
-        .create(true)
-        .append(true)
-        .open("kernel.log")
-        .unwrap()
-        .write_all(format!("{line}\n").as_bytes())
-        .unwrap();
-}
 
 pub fn has_fault(fault: &str) -> bool {
     fs::read_to_string("fault").is_ok_and(|text| text == fault)

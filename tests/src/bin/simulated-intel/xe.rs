@@ -2,8 +2,8 @@
 
 use frameglass_tests::intel_gpu::{Chip, mask};
 
-use crate::seccomp::Call;
 use crate::unit::{Unit, has_fault, now_ns, registers, require};
+use frameglass_tests::seccomp::Call;
 
 const REPORT_LOST: u64 = 1;
 const OVERFLOW: u64 = 2;

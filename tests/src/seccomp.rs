@@ -4,16 +4,22 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitCode};
 
 use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
 
 /// The stream always gets this number, so that the filter can tell it from other files.
 pub const STREAM_FD: u32 = 777;
+pub const DRM_IOCTL_VERSION: u32 = 0xc040_6400;
+
+pub fn log(line: &str) {
+    let mut file = File::options().create(true).append(true).open("kernel.log").unwrap();
+    file.write_all(format!("{line}\n").as_bytes()).unwrap();
+}
 
 pub enum Answer {
     /// A value or an error number.
@@ -34,9 +40,7 @@ pub struct Call {
 impl Call {
     pub fn read(&self, address: u64, length: usize) -> Vec<u8> {
         let mut bytes = vec![0; length];
-        self.memory
-            .read_exact_at(&mut bytes, address)
-            .unwrap_or_else(|_| crate::unit::log("refused: a bad pointer was passed"));
+        self.memory.read_exact_at(&mut bytes, address).unwrap_or_else(|_| log("refused: a bad pointer was passed"));
         bytes
     }
 
@@ -45,13 +49,21 @@ impl Call {
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) {
-        self.memory
-            .write_all_at(bytes, address)
-            .unwrap_or_else(|_| crate::unit::log("refused: a bad pointer was passed"));
+        self.memory.write_all_at(bytes, address).unwrap_or_else(|_| log("refused: a bad pointer was passed"));
     }
 
     pub fn path_of(&self, file: u64) -> PathBuf {
         std::fs::read_link(format!("/proc/{}/fd/{file}", self.thread)).unwrap_or_default()
+    }
+
+    /// Answers `DRM_IOCTL_VERSION`.
+    pub fn give_version(&self, driver: &str, argument: u64) -> Result<i64, i32> {
+        for (offset, text) in [(16, driver), (32, "0"), (48, "simulated")] {
+            let (room, buffer) = (self.word::<8>(argument + offset) as usize, self.word::<8>(argument + offset + 8));
+            self.write(buffer, &text.as_bytes()[..text.len().min(room)]);
+            self.write(argument + offset, &(text.len() as u64).to_le_bytes());
+        }
+        Ok(0)
     }
 
     /// The `O_` flags that the caller's stream has now.
@@ -139,10 +151,8 @@ fn answer_next(listener: i32, answer: &mut impl FnMut(&Call) -> Answer) -> Optio
         .then_some(())
 }
 
-pub fn supervise(
-    mut command: Command,
-    mut answer: impl FnMut(&Call) -> Answer + Send + 'static,
-) -> io::Result<ExitStatus> {
+/// Runs a program with its arguments, and passes on its exit status.
+pub fn supervise(program: &[String], mut answer: impl FnMut(&Call) -> Answer + Send + 'static) -> io::Result<ExitCode> {
     // A filter belongs to a thread and what it starts later, so the one that answers is started first.
     let (sender, receiver) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
@@ -152,5 +162,6 @@ pub fn supervise(
         }
     });
     sender.send(install_filter()?).expect("the answering thread waits");
-    command.status()
+    let status = Command::new(&program[0]).args(&program[1..]).status()?;
+    Ok(ExitCode::from(status.code().unwrap_or(1) as u8))
 }
