@@ -14,7 +14,7 @@ pub use collector::RecordingState;
 pub use sink::Sink;
 
 use crate::counter::{Catalogue, Custom, Offer, Pick};
-use crate::event::Setup;
+use crate::event::{Event, Marker, Setup};
 use crate::files::FileError;
 use crate::gpu::Gpu;
 use crate::session::Destination;
@@ -93,6 +93,7 @@ pub struct Health {
 
 struct Shared {
     wish: Mutex<Wish>,
+    history: Mutex<Duration>,
     store: RwLock<Store>,
     offers: Mutex<Vec<Option<Arc<Offer>>>>,
     catalogue: Mutex<Arc<Catalogue>>,
@@ -102,6 +103,12 @@ struct Shared {
 }
 
 impl Shared {
+    fn snapshot(&self) -> Store {
+        let (mut store, wish) = (self.store.read().clone(), self.wish.lock().clone());
+        (store.setup.tracks, store.setup.formulas) = (wish.picks, wish.formulas);
+        store
+    }
+
     fn offer(&self, source: usize, offer: Option<Arc<Offer>>) {
         let mut offers = self.offers.lock();
         offers[source] = offer;
@@ -127,6 +134,7 @@ impl Monitor {
     ) -> std::io::Result<Self> {
         let shared = Arc::new(Shared {
             wish: Mutex::new(wish),
+            history: Mutex::new(history),
             store: RwLock::new(Store::new(Setup {
                 recorded_at: Some(jiff::Timestamp::now().as_second()),
                 gpu,
@@ -139,7 +147,7 @@ impl Monitor {
             recording: Mutex::default(),
         });
         let (collector, messages) = bounded(QUEUED_POLLS);
-        let collecting = Collector::new(shared.clone(), history);
+        let collecting = Collector::new(shared.clone());
         thread("collector").spawn(move || collecting.run(&messages))?;
         let monitor = Self { shared, samplers: Mutex::default(), collector };
         monitor.add(sources).map(|()| monitor)
@@ -171,9 +179,28 @@ impl Monitor {
         self.add(sources)
     }
 
+    /// Notes the set-up of the machine under `root` for the recordings to come.
+    pub fn describe_machine(&self, root: &std::path::Path) {
+        let gpu = self.store().setup.gpu.clone();
+        self.shared.store.write().setup.details = crate::session::details::of_machine(root, gpu.as_ref());
+    }
+
     /// Hold this only briefly: the collector waits for it.
     pub fn store(&self) -> RwLockReadGuard<'_, Store> {
         self.shared.store.read()
+    }
+
+    /// A copy that shares the samples, with what is picked now.
+    pub fn snapshot(&self) -> Store {
+        self.shared.snapshot()
+    }
+
+    pub fn set_history(&self, history: Duration) {
+        *self.shared.history.lock() = history;
+    }
+
+    pub fn mark(&self, marker: Marker) {
+        let _ = self.collector.send(Message::Events(vec![Event::Marker(marker)]));
     }
 
     /// The counters of the sources that have started so far.

@@ -3,10 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitCode};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use crossbeam_channel::{Receiver, bounded};
+use frameglass_backend::control::{self, Action, Listener};
 use frameglass_backend::counter::plan::Fit;
 use frameglass_backend::counter::{Catalogue, Custom, Pick, custom};
 use frameglass_backend::event::{Gap, Reason, Subject};
@@ -104,7 +106,7 @@ impl Record {
         Ok(if status.success() && !is_saved { ExitCode::FAILURE } else { game::exit_code(status) })
     }
 
-    fn start(&self, common: &Common) -> Result<(Monitor, Context, Follower)> {
+    fn start(&self, common: &Common) -> Result<(Arc<Monitor>, Context, Follower)> {
         let (mut context, gpus) = common.machine()?;
         if !self.game.is_empty() {
             context.make_private();
@@ -121,6 +123,7 @@ impl Record {
         let wish = Wish { picks: [&preset.tracks[..], &named].concat(), formulas, rate: self.rate.or(preset.rate_hz) };
 
         let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
+        monitor.describe_machine(&context.root);
         monitor.catch_up();
         let mut problems: Vec<_> =
             monitor.health().into_iter().filter_map(|health| Some((health.source, health.problem?))).collect();
@@ -148,18 +151,24 @@ impl Record {
         };
         tell(format_args!("Recording to {}", monitor.start_recording(destination)?.display()));
         let follower = Follower::new(&context, gpus);
-        Ok((monitor, context, follower))
+        Ok((Arc::new(monitor), context, follower))
     }
 
     /// Returns the signal, if one ended the wait.
     fn wait(
         &self,
-        monitor: &Monitor,
+        monitor: &Arc<Monitor>,
         mut context: Context,
         mut follower: Follower,
         signals: &Receiver<i32>,
         mut child: Option<&mut Child>,
     ) -> Option<i32> {
+        let marked = Arc::downgrade(monitor);
+        let mark = move |action| match action {
+            Action::Mark(label) => Some(Ok(control::mark(&*marked.upgrade()?, &label))),
+            _ => None,
+        };
+        let _listener = Listener::start(&context.folders, mark).map_err(warn);
         let start = Instant::now();
         loop {
             let left = self.duration.map_or(CHECK_PERIOD, |duration| duration.saturating_sub(start.elapsed()));
