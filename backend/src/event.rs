@@ -239,7 +239,11 @@ pub enum Reason {
     NotInstalled,
     Busy,
     DoesNotFit,
+    Wrapped,
     Failed,
+    Suspended,
+    /// The user left it out.
+    Excluded,
 }
 
 impl Reason {
@@ -252,7 +256,10 @@ impl Reason {
             Self::NotInstalled => "not installed",
             Self::Busy => "in use by another program",
             Self::DoesNotFit => "does not fit in one pass",
+            Self::Wrapped => "could have wrapped",
             Self::Failed => "failed",
+            Self::Suspended => "suspended",
+            Self::Excluded => "excluded",
         }
     }
 }

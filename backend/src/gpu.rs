@@ -13,7 +13,7 @@ pub(crate) use render_node::RenderNode;
 use crate::counter::search;
 use crate::files::entries;
 use crate::sources::gauge::{SysFile, limit};
-use crate::sources::{amd, intel_oa, nvml};
+use crate::sources::{amd, intel_oa, nvml, perf_monitor};
 
 mod follower;
 mod names;
@@ -186,7 +186,7 @@ pub fn discover(root: &Path) -> Vec<Gpu> {
             }
         }
     }
-    gpus
+    if gpus.is_empty() { perf_monitor::gpus_without_sysfs(root) } else { gpus }
 }
 
 /// The GPU that `wanted` names by its number in the list, its address or a part of its name. Unasked, it is the one

@@ -8,12 +8,14 @@ use crate::counter::{Custom, Pick, search};
 use crate::files::{self, FileError, Folders};
 use crate::gpu::Gpu;
 use crate::monitor::Rate;
+use crate::sources::perf_monitor::Family;
 
 pub const DEFAULT: &str = "Overview";
 
 type BuiltIn = [(&'static str, &'static str)];
 
 const CPU: (&str, &str) = ("CPU", include_str!("../../presets/cpu.ron"));
+const SENSORS: (&str, &str) = ("Sensors", include_str!("../../presets/sensors.ron"));
 
 const USUAL: &BuiltIn = &[
     (DEFAULT, include_str!("../../presets/overview.ron")),
@@ -21,6 +23,7 @@ const USUAL: &BuiltIn = &[
     ("Memory", include_str!("../../presets/memory.ron")),
     ("Stages", include_str!("../../presets/stages.ron")),
     CPU,
+    SENSORS,
 ];
 
 /// Intel's GPUs count other things, so they have presets of their own.
@@ -31,7 +34,36 @@ const INTEL: &BuiltIn = &[
     ("Geometry", include_str!("../../presets/intel/geometry.ron")),
     ("Pixels", include_str!("../../presets/intel/pixels.ron")),
     CPU,
+    SENSORS,
 ];
+
+const AMD: &BuiltIn = &[
+    (DEFAULT, include_str!("../../presets/amd/overview.ron")),
+    ("Blocks", include_str!("../../presets/amd/blocks.ron")),
+    ("Memory", include_str!("../../presets/amd/memory.ron")),
+    CPU,
+    SENSORS,
+];
+
+/// Each fits the slots of every chip of its family in one pass.
+fn of_nouveau(family: Family) -> &'static BuiltIn {
+    macro_rules! presets {
+        ($($name:expr => $file:literal),*) => {
+            &[$(($name, include_str!(concat!("../../presets/nouveau/", $file, ".ron"))),)* CPU]
+        };
+    }
+    match family {
+        Family::Tesla => presets![DEFAULT => "tesla-overview", "Shaders" => "tesla-shaders"],
+        Family::Fermi => presets![
+            DEFAULT => "fermi-overview", "Shaders" => "fermi-shaders", "Occupancy" => "fermi-occupancy",
+            "Memory" => "fermi-memory"
+        ],
+        Family::Kepler => presets![DEFAULT => "overview", "Shaders" => "shaders", "Memory" => "kepler-memory"],
+        Family::Maxwell => presets![
+            DEFAULT => "overview", "Shaders" => "shaders", "Branches" => "maxwell-branches", "Memory" => "maxwell-memory"
+        ],
+    }
+}
 
 const EXTENSION: &str = "ron";
 const LONGEST_NAME: usize = 60;
@@ -117,7 +149,15 @@ impl Presets {
 
     /// With the built-in presets that suit a GPU.
     pub fn for_gpu(self, gpu: Option<&Gpu>) -> Self {
-        Self { built_in: if gpu.is_some_and(Gpu::has_intel_driver) { INTEL } else { USUAL }, ..self }
+        if let Some(family) = gpu.and_then(Family::of_gpu) {
+            return Self { built_in: of_nouveau(family), ..self };
+        }
+        let built_in = match gpu {
+            Some(gpu) if gpu.has_intel_driver() => INTEL,
+            Some(gpu) if gpu.has_amd_driver() => AMD,
+            _ => USUAL,
+        };
+        Self { built_in, ..self }
     }
 
     pub fn list(&self) -> Vec<Entry> {
@@ -148,6 +188,12 @@ impl Presets {
         };
         files::save_ron(&path, preset)?;
         Ok(Entry::of_file(path))
+    }
+
+    /// Makes room for `save` if the user's preset of this name is damaged. Returns where it went.
+    pub fn set_aside_if_damaged(&self, name: &str) -> Result<Option<String>, FileError> {
+        let Some(entry @ Entry { origin: Origin::File(path), .. }) = &self.named(name) else { return Ok(None) };
+        Ok(files::or_set_aside(path, entry.load())?.1)
     }
 
     pub fn rename(&self, entry: &Entry, name: &str) -> Result<Entry, PresetError> {

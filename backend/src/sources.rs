@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-pub use chips::{catalogue_of_chip, gpu_of_chip};
+pub use chips::{catalogue_of_chip, catalogue_of_game, gpu_of_chip};
 
 use crate::counter::{Catalogue, Counter, Offer};
 use crate::event::Reason;
@@ -40,7 +40,7 @@ mod watch;
 type Constructor = fn(&Context) -> Option<Box<dyn Source>>;
 
 /// The sources that read a GPU's sensors, which start quickly and need no permission.
-const SENSORS: &[Constructor] = &[nvml::source, sensors::source, processes::source];
+const SENSORS: &[Constructor] = &[nvml::source, perf_monitor::device_source, sensors::source, processes::source];
 const ALL: &[&[Constructor]] = &[
     &[frames::source, frames::statistics::source, nvidia_pm::source, intel_oa::source, amd::blocks::source],
     perf_monitor::SOURCES,

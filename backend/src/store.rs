@@ -22,6 +22,7 @@ pub mod stat;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
+mod trim;
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no frame stream \"{}\"{}", wanted.escape_debug(), search::suggestion(known))]
@@ -39,6 +40,8 @@ pub struct Store {
     gaps: Vec<Gap>,
     markers: Vec<Marker>,
     revision: u64,
+    /// Where the data began before any was trimmed away.
+    origin_ns: Option<i64>,
 }
 
 impl Store {
@@ -92,6 +95,11 @@ impl Store {
     /// From the first sample to the last.
     pub fn span(&self) -> Option<Span> {
         self.tables.iter().filter_map(Table::span).reduce(Span::union)
+    }
+
+    /// What the times that a user sees and types count from.
+    pub fn origin_ns(&self) -> i64 {
+        self.origin_ns.unwrap_or_else(|| self.span().unwrap_or_default().start_ns)
     }
 
     /// The counters that have been sampled, and what can be worked out from them.
@@ -242,6 +250,14 @@ impl<'a> Focus<'a> {
 
     /// Whether a table's samples are longer than the frames, so that they cannot tell one frame from the next.
     pub fn is_slower_than_frames(self, table: &Table) -> bool {
-        self.stream.and_then(Table::rate_hz).zip(table.rate_hz()).is_some_and(|(frames, samples)| samples < frames)
+        // What the probe counts has the spans of the frames, though not of every one.
+        let begins_with_frame = |block: &block::Block| {
+            let first = self.stream.and_then(|stream| stream.frames(block.span).next());
+            first.is_some_and(|frame| frame.span.start_ns == block.span.start_ns)
+        };
+        let is_by_frame = matches!(table.spec.subject, Subject::Process(_))
+            && table.blocks().iter().rev().take(2).any(begins_with_frame);
+        let rates = self.stream.and_then(Table::rate_hz).zip(table.rate_hz());
+        !is_by_frame && rates.is_some_and(|(frames, samples)| samples < frames)
     }
 }

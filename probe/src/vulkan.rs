@@ -37,6 +37,10 @@ mod present;
 mod stamps;
 mod statistics;
 mod submit;
+#[cfg(test)]
+mod tests;
+
+pub use present::has_swapchain;
 
 /// What stands between the game and Vulkan.
 #[derive(Clone, Copy, PartialEq)]

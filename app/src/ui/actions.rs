@@ -31,7 +31,8 @@ impl App {
             Command::Record => self.perform(Action::ToggleRecording),
             Command::Mark => self.perform(Action::Mark(String::new())),
             Command::SaveLast => self.perform(Action::SaveLast),
-            Command::Open => self.dialog = Some(Dialog::Open(dialogs::OpenDialog::new(&self.machine.folders))),
+            Command::Open => self.dialog = Some(Dialog::Open(dialogs::OpenDialog::new(self))),
+            Command::Edit => self.dialog = dialogs::EditDialog::new(page).map(Dialog::Edit),
             Command::Export => {
                 self.dialog = Some(Dialog::Export(dialogs::ExportDialog::new(page, self.last_recording.clone())))
             }
@@ -129,14 +130,8 @@ impl App {
                 let page = self.page();
                 (page.tracks, page.formulas, page.rate, page.preset) = kept;
                 page.send_wish();
-                // Another maker's GPU has its own version of a built-in preset.
-                let built_in =
-                    page.preset.as_ref().filter(|(entry, saved)| entry.is_built_in() && saved.tracks == page.tracks);
-                if let Some(entry) =
-                    built_in.map(|(entry, _)| entry.name.clone()).and_then(|name| self.presets().named(&name))
-                {
-                    self.load_preset(entry);
-                }
+                let presets = self.presets();
+                self.page().suit_preset(&presets);
             }
             Err(error) => self.toasts.error(error),
         }
@@ -174,8 +169,9 @@ impl App {
     pub(super) fn change_settings(&mut self, change: impl Fn(&mut Settings)) {
         change(&mut self.settings);
         self.monitor().inspect(|monitor| monitor.set_history(controls::history(&self.settings)));
-        if let Err(error) = Settings::change(&self.machine.folders, change) {
-            self.toasts.error(error);
+        match Settings::change(&self.machine.folders, change) {
+            Ok(remark) => remark.into_iter().for_each(|remark| self.toasts.error(remark)),
+            Err(error) => self.toasts.error(error),
         }
     }
 

@@ -77,7 +77,9 @@ impl Sampler {
             match sleep_on(commands, self.deadline) {
                 Ok(Command::Reconsider) => self.step(Self::reconsider),
                 Ok(Command::CatchUp(_done)) => self.step(Self::poll),
-                Err(RecvTimeoutError::Timeout) if self.reader.is_some() => self.step(Self::poll_on_time),
+                Err(RecvTimeoutError::Timeout) if self.reader.is_some() && !self.source.is_offer_stale() => {
+                    self.step(Self::poll_on_time)
+                }
                 Err(RecvTimeoutError::Timeout) => self.step(Self::reconsider),
                 Err(RecvTimeoutError::Disconnected) => break,
             }

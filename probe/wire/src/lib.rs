@@ -4,16 +4,19 @@
 //! descriptor of its frame ring. After that the socket only tells each side that the other is still there.
 //!
 //! A monitor asks for a costly measurement by listening on a second channel: the probe takes it while anyone is there.
+//! On a third, the two talk about the OpenGL driver's counters.
 
 pub mod attach;
+pub mod counters;
 pub mod link;
+pub mod nouveau;
 pub mod record;
 pub mod ring;
 
 use rustix::time::ClockId;
 
 /// Changes whenever the greeting or the ring's layout does.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Reads a clock, in nanoseconds.
 ///
