@@ -140,8 +140,9 @@ struct Builder {
 
 impl Builder {
     fn code(&mut self, instruction: &str, comment: &str) -> u32 {
+        let instruction = instruction.split_whitespace().collect::<Vec<_>>().join(" ");
         let text = |text: &str| (!text.is_empty() && !instruction.is_empty()).then(|| printable(text).into());
-        self.codes.push(Site { kernel: None, instruction: text(instruction), line: text(comment) });
+        self.codes.push(Site { kernel: None, instruction: text(&instruction), line: text(comment) });
         self.codes.len() as u32 - 1
     }
 

@@ -12,7 +12,7 @@ use super::throttled::Throttled;
 use super::view::View;
 use crate::format;
 
-const ROWS_IN_VIEW: usize = 10;
+const ROWS_IN_VIEW: usize = 8;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Tab {

@@ -48,6 +48,7 @@ pub const ANSWER_HEIGHT: f32 = 36.0;
 pub const CHART_HEIGHT: f32 = 170.0;
 pub const STALLS_HEIGHT: f32 = 170.0;
 pub const STATE_WIDTH: f32 = 84.0;
+/// With a cell's margins, it makes `ROW_HEIGHT`.
 pub const TABLE_ROW_HEIGHT: f32 = 20.0;
 pub const COLUMN_SPACING: f32 = 12.0;
 pub const TRACK_HEADER_HEIGHT: f32 = 20.0;
@@ -80,7 +81,7 @@ pub fn text_field<'a>(text: &'a mut String, hint: &str) -> egui::TextEdit<'a> {
 
 /// Of a panel under the timeline, with a line for its title and this many rows.
 pub fn drawer_height(rows: usize) -> f32 {
-    30.0 + if rows == 0 { 0.0 } else { 6.0 + rows as f32 * TABLE_ROW_HEIGHT }
+    30.0 + if rows == 0 { 0.0 } else { 6.0 + rows as f32 * ROW_HEIGHT }
 }
 
 pub fn quiet(text: impl Into<String>) -> RichText {

@@ -8,6 +8,14 @@ pub const AMD_NAMES: &str = "usr/share/libdrm/amdgpu.ids";
 /// Every list calls these "AMD Custom GPU".
 const STEAM_DECKS: [(u16, &str); 2] =
     [(0x163f, "Steam Deck (AMD Custom GPU 0405)"), (0x1435, "Steam Deck OLED (AMD Custom GPU 0932)")];
+/// pci.ids has only code names for these, and amdgpu.ids is often older than they are.
+const APUS: [(u16, &str); 5] = [
+    (0x15bf, "Radeon 740M / 760M / 780M"),
+    (0x15c8, "Radeon 740M"),
+    (0x1900, "Radeon 740M / 760M / 780M"),
+    (0x1901, "Radeon 740M"),
+    (0x164e, "Radeon Graphics (Raphael)"),
+];
 const SYSTEM_LISTS: [&str; 2] = ["usr/share/hwdata/pci.ids", "usr/share/misc/pci.ids"];
 
 /// The system's lists come first, since they know cards that are newer than this program.
@@ -15,10 +23,9 @@ pub fn of_pci_device(root: &Path, vendor: u16, device: u16, revision: Option<u8>
     let read = |name: &str| fs::read_to_string(root.join(name)).ok();
     let by_revision = || in_amdgpu_ids(&read(AMD_NAMES)?, device, revision?);
     let by_device = || SYSTEM_LISTS.iter().find_map(|name| in_pci_ids(&read(name)?, vendor, device));
-    let own = STEAM_DECKS.iter().find(|(id, _)| vendor == AMD && *id == device).map(|(_, name)| (*name).to_owned());
-    own.or_else(|| (vendor == AMD).then(by_revision).flatten())
-        .or_else(by_device)
-        .unwrap_or_else(|| built_in(vendor, device))
+    let among = |list: &[(u16, &str)]| list.iter().find(|(id, _)| *id == device).map(|(_, name)| (*name).to_owned());
+    let of_amd = || among(&STEAM_DECKS).or_else(by_revision).or_else(|| among(&APUS));
+    (vendor == AMD).then(of_amd).flatten().or_else(by_device).unwrap_or_else(|| built_in(vendor, device))
 }
 
 pub fn built_in(vendor: u16, device: u16) -> String {

@@ -13,8 +13,9 @@ const COLUMNS: [&str; 4] = ["Sample_Timestamp", "Exec_Mask", "Dispatch_Id", "Ins
 const STOCHASTIC_COLUMNS: [&str; 4] = ["Wave_Issued_Instruction", "Instruction_Type", "Stall_Reason", "Wave_Count"];
 const TRACE_COLUMNS: [&str; 2] = ["Dispatch_Id", "Kernel_Name"];
 
+/// One column may be missing, so that reading can say which.
 pub fn find(path: &Path) -> Option<Sheet> {
-    Sheet::open(path, |header| header.has(&[COLUMNS[0], COLUMNS[3]]))
+    Sheet::open(path, |header| COLUMNS.iter().filter(|name| header.column(name).is_none()).count() <= 1)
 }
 
 pub fn find_trace(path: &Path) -> Option<Sheet> {

@@ -90,8 +90,7 @@ struct Snapshot<'a> {
 }
 
 pub fn is_results(path: &Path) -> bool {
-    let start = sheet::first_piece(path).unwrap_or_default();
-    start.trim_start().starts_with('{') && start.contains("\"rocprofiler-sdk-tool\"")
+    sheet::first_piece(path).is_some_and(|start| start.contains("\"rocprofiler-sdk-tool\""))
 }
 
 pub fn read(path: &Path, builder: &mut Builder) -> Result<(), FileError> {

@@ -87,7 +87,7 @@ impl Lanes {
             let shares = self.lanes.iter().map(|lane| (lane.name, range.values(&lane.series)[0]));
             let shares = shares.filter(|(_, share)| *share > 0.0);
             let share =
-                |(name, share): (&str, f64)| format!("{} {}", name.to_lowercase(), format::quantity(share, "%"));
+                |(name, share): (&str, f64)| format!("{} limit {}", name.to_lowercase(), format::quantity(share, "%"));
             shares.map(share).reduce(|a, b| a + "   " + &b).map(|all| all + " of the time").unwrap_or_default()
         });
         ui.add(Label::new(eframe::egui::RichText::new(shares).font(theme::SMALL).color(theme::DIM)).truncate());
@@ -99,11 +99,8 @@ impl Lanes {
         let shown: Vec<_> = self.lanes.iter().filter(is_shown).collect();
         let (height, mut mesh) = (plot.height() / shown.len().max(1) as f32, Mesh::default());
         for (index, lane) in shown.into_iter().enumerate().filter(|_| self.any.last_ns().is_some()) {
-            let y_range = Rangef::new(0.0, height).shrink((height / 6.0).max(1.0));
-            let y_range = Rangef::new(
-                y_range.min + plot.top() + height * index as f32,
-                y_range.max + plot.top() + height * index as f32,
-            );
+            let top = plot.top() + height * index as f32;
+            let y_range = Rangef::new(top, top + height).shrink((height / 6.0).max(1.0));
             let place = pos2(plot.left() - 6.0, y_range.center());
             ui.painter().text(place, Align2::RIGHT_CENTER, lane.name, theme::SMALL, theme::DIM);
             for (column, point) in

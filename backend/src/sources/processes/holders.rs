@@ -11,13 +11,15 @@ use std::path::{Path, PathBuf};
 use crate::event::printable;
 use crate::files::entries;
 use crate::gpu::Gpu;
-use crate::time::SECOND;
+use crate::time::{MILLISECOND, SECOND};
 
 const SCAN_PERIOD_NS: i64 = 3 * SECOND;
 /// Each scan lists one process in this many whatever its stamp says: a descriptor may have replaced another.
 const SCANS_PER_ROUND: u32 = 40;
 /// Before Linux 6.2 the stamp says nothing.
 const BLIND_SCANS_PER_ROUND: u32 = 4;
+/// A game under Wine can have ten thousand descriptors, whose number changes all the time.
+const REST_NS_PER_DESCRIPTOR: i64 = 5 * MILLISECOND;
 
 pub struct Descriptor {
     pub number: String,
@@ -34,6 +36,8 @@ pub struct Holder {
     /// The size of its `fd` folder, which is the number of descriptors, and when that folder was made.
     stamp: (u64, i64),
     is_hidden: bool,
+    /// It is not listed again before this.
+    rests_until_ns: i64,
 }
 
 pub struct Holders {
@@ -61,32 +65,36 @@ impl Holders {
     /// Games are looked at each time, and the others when a scan is due.
     pub fn refresh(&mut self, now_ns: i64, games: &[u32]) {
         if self.scanned_ns.is_some_and(|scanned_ns| now_ns - scanned_ns < SCAN_PERIOD_NS) {
-            return games.iter().for_each(|pid| self.look_at(*pid, false));
+            return games.iter().for_each(|pid| self.look_at(*pid, now_ns, false));
         }
         (self.scanned_ns, self.scans) = (Some(now_ns), self.scans + 1);
         let mut pids: Vec<u32> =
             entries(&self.proc).filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect();
         pids.sort_unstable();
         self.processes.retain(|pid, _| pids.binary_search(pid).is_ok());
-        pids.into_iter().for_each(|pid| self.look_at(pid, true));
+        pids.into_iter().for_each(|pid| self.look_at(pid, now_ns, true));
     }
 
-    pub fn look_at(&mut self, pid: u32, is_scan: bool) {
+    pub fn look_at(&mut self, pid: u32, now_ns: i64, is_scan: bool) {
         let folder = self.proc.join(format!("{pid}/fd"));
         let Ok(stamp) = folder.metadata().map(|folder| (folder.size(), folder.mtime_nsec())) else {
             return drop(self.processes.remove(&pid));
         };
         let round = if stamp.0 == 0 { BLIND_SCANS_PER_ROUND } else { SCANS_PER_ROUND };
         let has_turn = is_scan && pid % round == self.scans % round;
-        if !has_turn && self.processes.get(&pid).is_some_and(|known| known.stamp == stamp) {
+        let is_current = |known: &Holder| now_ns < known.rests_until_ns || (known.stamp == stamp && !has_turn);
+        if self.processes.get(&pid).is_some_and(is_current) {
             return;
         }
         let listing = fs::read_dir(&folder);
         let is_hidden = listing.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
         let numbers = listing.into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        let on_gpu = numbers.filter(|number| self.node_of(pid, number).is_some());
+        let mut rests_until_ns = now_ns;
+        let on_gpu = numbers
+            .inspect(|_| rests_until_ns += REST_NS_PER_DESCRIPTOR)
+            .filter(|number| self.node_of(pid, number).is_some());
         let descriptors = on_gpu.map(|number| Descriptor { number, client: None }).collect();
-        let mut holder = Holder { descriptors, stamp, is_hidden, ..Holder::default() };
+        let mut holder = Holder { descriptors, stamp, is_hidden, rests_until_ns, ..Holder::default() };
         if !holder.descriptors.is_empty() {
             let stat = fs::read_to_string(folder.with_file_name("stat")).unwrap_or_default();
             let started =

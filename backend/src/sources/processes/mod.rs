@@ -30,8 +30,8 @@ pub const NAME: &str = "GPU processes";
 const SHORTEST_SAMPLE_NS: i64 = 200 * MILLISECOND;
 /// A census may take one part in this many of the time.
 const TIME_PARTS: u32 = 20;
-/// What a process is taken to hold where the driver does not say: more than it takes to look at a GPU, less than a game.
-const UNKNOWN_BYTES: u64 = 16 << 20;
+/// What a process is taken to hold on a card whose driver does not say: more than a display needs, less than a game.
+const UNKNOWN_BYTES: u64 = 64 << 20;
 const VIDEO_ENGINES: [&str; 9] = ["dec", "enc", "enc_1", "jpeg", "vpe", "video", "video-enhance", "vcs", "vecs"];
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -104,11 +104,12 @@ pub fn held_bytes(root: &Path, gpu: &Gpu, pid: u32) -> Option<u64> {
         nvml::Users::new(root, gpu).ok()?.take(0, &[]).ok()?.list
     } else {
         let mut clients = Clients::new(root, gpu);
-        clients.holders.look_at(pid, false);
+        clients.holders.look_at(pid, 0, false);
         clients.read(0, &[])
     };
     let process = list.into_iter().find(|process| process.pid == pid)?;
-    Some(process.vram_bytes.into_iter().chain(process.gtt_bytes).reduce(u64::saturating_add).unwrap_or(UNKNOWN_BYTES))
+    let unknown = if gpu.is_integrated() { 0 } else { UNKNOWN_BYTES };
+    Some(process.vram_bytes.into_iter().chain(process.gtt_bytes).reduce(u64::saturating_add).unwrap_or(unknown))
 }
 
 pub fn source(context: &Context) -> Option<Box<dyn Source>> {

@@ -15,7 +15,17 @@ use super::captured::unpack_roots;
 use super::{value, wait_for_gap, with_radeon};
 
 /// These cannot wake a GPU.
-const HARMLESS: [&str; 3] = ["uevent", "revision", "mem_info_vram_total"];
+const HARMLESS: [&str; 9] = [
+    "uevent",
+    "vendor",
+    "device",
+    "subsystem_vendor",
+    "subsystem_device",
+    "class",
+    "revision",
+    "power_state",
+    "mem_info_vram_total",
+];
 
 /// Notes each opening and reading of a GPU's sensors and of its render node.
 struct Trace(OwnedFd);
