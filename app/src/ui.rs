@@ -4,15 +4,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use eframe::egui::{self, Align, CentralPanel, Layout, Panel, Ui, ViewportCommand};
+use frameglass_backend::control::Action;
 use frameglass_backend::event::TableId;
 use frameglass_backend::gpu::Gpu;
 use frameglass_backend::monitor::RecordingState;
-use frameglass_backend::session::Recording;
+use frameglass_backend::session::{Recording, SpaceWatch};
+use frameglass_backend::settings::Settings;
 use frameglass_backend::sources::Context;
 use lucide_icons::Icon;
 
+pub use dialogs::Output;
+pub use picture::Picture;
+
 use browser::Browser;
 use command::Command;
+use controls::Controls;
 use dialogs::Dialog;
 use jobs::Jobs;
 use machine::Following;
@@ -26,6 +32,7 @@ mod answers;
 mod background;
 mod browser;
 mod command;
+mod controls;
 mod dialogs;
 mod fit;
 mod hot_spots;
@@ -34,6 +41,7 @@ mod machine;
 mod notices;
 mod own_gpu;
 mod page;
+mod picture;
 mod processes;
 mod statistics;
 mod status_bar;
@@ -61,7 +69,7 @@ pub enum Start {
 pub fn run((machine, gpus): (Context, Vec<Gpu>), start: Start) -> anyhow::Result<()> {
     own_gpu::leave_sleepers_alone(&machine.root, &gpus);
     let viewport = egui::ViewportBuilder::default()
-        .with_app_id("frameglass")
+        .with_app_id(crate::desktop::APP_ID)
         .with_inner_size([1280.0, 800.0])
         .with_min_inner_size([960.0, 540.0]);
     let options = eframe::NativeOptions { viewport, ..Default::default() };
@@ -88,8 +96,12 @@ struct App {
     dialog: Option<Dialog>,
     dismissed_notices: Vec<String>,
     last_recording: Option<PathBuf>,
-    /// Starting or stopping is under way.
-    is_switching_recording: bool,
+    settings: Settings,
+    /// From the first live view on.
+    controls: Option<Controls>,
+    /// What is wrong with the window itself, such as a hotkey that is taken.
+    standing_problems: Vec<String>,
+    space: SpaceWatch,
     jobs: Jobs,
     toasts: Toasts,
     title: String,
@@ -111,11 +123,16 @@ impl App {
             dialog: None,
             dismissed_notices: Vec::new(),
             last_recording: None,
-            is_switching_recording: false,
+            settings: Settings::default(),
+            controls: None,
+            standing_problems: Vec::new(),
+            space: SpaceWatch::default(),
             jobs: Jobs::new(ctx),
             toasts: Toasts::default(),
             title: String::new(),
         };
+        app.settings =
+            Settings::load(&app.machine.folders).inspect_err(|error| app.toasts.error(error)).unwrap_or_default();
         match start {
             Start::Live => app.show_live()?,
             Start::Demo => app.show_page(Page::demo()?),
@@ -159,8 +176,13 @@ impl eframe::App for App {
             finish(self);
         }
         self.follow_gpus();
-        if self.recording() == RecordingState::Failed {
-            self.toggle_recording();
+        if let Some(warning) = self.space.check(&self.recording()) {
+            self.toasts.error(&warning);
+            std::thread::spawn(move || crate::desktop::notify(&warning));
+        }
+        if self.recording() == RecordingState::Failed && self.jobs.current_label().is_none() {
+            // The player may be in the game, and must hear of it.
+            self.perform_with(Action::ToggleRecording, true);
         }
     }
 
@@ -186,11 +208,10 @@ impl eframe::App for App {
         let side = |panel: Panel, width| panel.frame(theme::side_frame()).default_size(width).size_range(200.0..=520.0);
         side(Panel::left("browser"), theme::BROWSER_WIDTH)
             .show(ui, |ui| self.browser.ui(ui, &catalogue, &mut page.tracks, is_live));
-        side(Panel::right("statistics"), theme::STATISTICS_WIDTH)
-            .show(ui, |ui| match &store.pc_samples {
-                Some(samples) => page.hot_spots.totals_ui(ui, samples, &page.view),
-                None => answer.iter().for_each(|answer| statistics::ui(ui, answer, &mut page.view)),
-            });
+        side(Panel::right("statistics"), theme::STATISTICS_WIDTH).show(ui, |ui| match &store.pc_samples {
+            Some(samples) => page.hot_spots.totals_ui(ui, samples, &page.view),
+            None => answer.iter().for_each(|answer| statistics::ui(ui, answer, &mut page.view)),
+        });
         if self.tab == Tab::Timeline {
             store.pc_samples.iter().for_each(|samples| page.hot_spots.ui(ui, samples, page.view.range()));
             let processes = data.monitor().and_then(|monitor| monitor.processes());
@@ -198,7 +219,7 @@ impl eframe::App for App {
         }
         let mut commands = Vec::new();
         CentralPanel::default().frame(theme::plot_frame()).show(ui, |ui| {
-            commands = notices::ui(ui, &data, &self.machine, &mut self.dismissed_notices);
+            commands = notices::ui(ui, &data, &self.machine, &self.standing_problems, &mut self.dismissed_notices);
             ui.horizontal(|ui| {
                 commands.extend(self.tab.ui(ui));
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {

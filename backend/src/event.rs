@@ -14,12 +14,21 @@ const DESKTOP_PROGRAMS: &str = "dwm explorer gamescope kwin_wayland kwin_x11 gno
                                 steam steamwebhelper discord chrome msedge msedgewebview2 firefox obs64 presentmon \
                                 capframex frameview_x64 <error> <unknown>";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
     Table(Arc<TableSpec>),
     Rows(TableId, Rows),
     /// Replaces an earlier gap with the same table, counter and start, which is how an open gap ends.
     Gap(Gap),
+    Marker(Marker),
+}
+
+/// A moment that the user pointed out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Marker {
+    pub time_ns: i64,
+    /// May be empty.
+    pub label: String,
 }
 
 /// The machine that a recording was made on.
@@ -188,7 +197,7 @@ impl TableSpec {
 }
 
 /// Samples in order of time, each longer than zero and none overlapping. NaN is a missing value.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rows {
     pub spans: Vec<Span>,
     pub columns: Vec<Vec<f64>>,
@@ -230,7 +239,11 @@ pub enum Reason {
     NotInstalled,
     Busy,
     DoesNotFit,
+    Wrapped,
     Failed,
+    Suspended,
+    /// The user left it out.
+    Excluded,
 }
 
 impl Reason {
@@ -243,7 +256,10 @@ impl Reason {
             Self::NotInstalled => "not installed",
             Self::Busy => "in use by another program",
             Self::DoesNotFit => "does not fit in one pass",
+            Self::Wrapped => "could have wrapped",
             Self::Failed => "failed",
+            Self::Suspended => "suspended",
+            Self::Excluded => "excluded",
         }
     }
 }

@@ -2,13 +2,15 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 use ron::extensions::Extensions;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+pub(crate) mod trash;
 
 /// The longest preset or settings file.
 const LONGEST_RON_MIB: u64 = 1;
@@ -49,6 +51,12 @@ impl Folders {
 
     pub fn presets(&self) -> PathBuf {
         self.config.join("presets")
+    }
+
+    /// For sockets.
+    pub fn runtime(&self) -> PathBuf {
+        let base = etcetera::base_strategy::Xdg::new().ok().and_then(|base| base.runtime_dir());
+        base.map_or_else(|| self.data.join("running"), |base| base.join("frameglass"))
     }
 
     pub fn library(&self) -> PathBuf {
@@ -117,6 +125,28 @@ pub(crate) fn save_ron(path: &Path, value: &impl Serialize) -> Result<(), FileEr
     save(path, format!("{text}\n").as_bytes())
 }
 
+/// What was loaded from `path`, to be changed and saved again. If the file is damaged, that would destroy what its owner
+/// may want to repair, so it gets another name, which the remark tells.
+pub fn or_set_aside<T: Default>(path: &Path, loaded: Result<T, FileError>) -> Result<(T, Option<String>), FileError> {
+    let damage = match loaded {
+        Err(error @ (FileError::Syntax { .. } | FileError::Refused { .. })) => error,
+        other => return other.map(|value| (value, None)),
+    };
+    let names = (1..).map(|number| {
+        path.with_added_extension(if number == 1 { "damaged".to_owned() } else { format!("damaged-{number}") })
+    });
+    let aside = names.into_iter().find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
+    fs::rename(path, &aside).map_err(FileError::io("set aside", path))?;
+    Ok((T::default(), Some(format!("A damaged file was kept as {} ({damage})", aside.display()))))
+}
+
+/// Whether nobody but root can change a file, or where its path leads.
+pub(crate) fn is_roots_alone(path: &Path) -> bool {
+    let is_roots = |path: &Path| path.metadata().is_ok_and(|found| found.uid() == 0 && found.mode() & 0o022 == 0);
+    path.is_absolute()
+        && fs::canonicalize(path).is_ok_and(|real| path.ancestors().chain(real.ancestors()).all(is_roots))
+}
+
 /// What a folder holds. A missing folder holds nothing.
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
@@ -138,4 +168,16 @@ pub(crate) fn remove(paths: impl IntoIterator<Item = PathBuf>) -> Result<Vec<Pat
         result.map_err(FileError::io("remove", &path)).map(|()| path)
     };
     paths.into_iter().filter(|path| path.symlink_metadata().is_ok()).map(remove).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_in_a_folder_that_others_can_write_to_is_not_roots_alone() {
+        let file = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+        assert!(!is_roots_alone(file.path()) && !is_roots_alone(Path::new("bin/sh")));
+        assert!(is_roots_alone(Path::new("/bin/sh")));
+    }
 }

@@ -32,7 +32,9 @@ fn prefix_step(unit: &str) -> f64 {
 fn parts(value: f64, unit: &str) -> (f64, &'static str, String) {
     let (mut value, symbol) = match unit {
         "ms" if value.abs() >= 999.5 => return (value / 1000.0, "", "s".to_owned()),
-        "%" | "ms" | "ms/s" | "°C" | "W" | "FPS" | "GB/s" | "GT/s" | "rpm" | "mV" => return (value, "", unit.to_owned()),
+        "%" | "ms" | "ms/s" | "°C" | "W" | "FPS" | "GB/s" | "GT/s" | "rpm" | "mV" => {
+            return (value, "", unit.to_owned());
+        }
         "J" if value.abs() < 0.9995 => return (value * 1000.0, "", "mJ".to_owned()),
         "ns" | "µs" if value.abs() >= 999.5 => return parts(value / 1000.0, if unit == "ns" { "µs" } else { "ms" }),
         "MHz" => (value * 1e6, "Hz".to_owned()),
@@ -50,8 +52,8 @@ fn with_unit(value: f64, unit: &str, digits: fn(f64) -> String, keeps_noun: bool
         return MISSING.to_owned();
     }
     let (value, prefix, symbol) = parts(value, unit);
-    let is_noun =
-symbol.starts_with(char::is_lowercase) && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns" | "µs" | "mJ" | "mV");
+    let is_noun = symbol.starts_with(char::is_lowercase)
+        && !matches!(symbol.as_str(), "s" | "ms" | "ms/s" | "ns" | "µs" | "mJ" | "mV");
     let text = match (is_noun, keeps_noun) {
         (true, true) => format!("{}{prefix} {symbol}", digits(value)),
         (true, false) => format!("{}{prefix}", digits(value)),

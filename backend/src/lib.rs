@@ -1,6 +1,7 @@
 //! Everything of Frameglass but the window and the command line. `ARCHITECTURE.md` has the map.
 
 pub mod analysis;
+pub mod control;
 pub mod counter;
 pub mod devices;
 pub mod doctor;
@@ -14,6 +15,7 @@ pub mod launch;
 pub mod monitor;
 pub mod pc_samples;
 pub mod presets;
+pub mod remote;
 pub mod report;
 pub mod session;
 pub mod settings;
@@ -21,6 +23,7 @@ pub mod setup;
 pub mod sources;
 pub mod store;
 pub mod time;
+mod untrusted;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub use collector::RecordingState;
 pub use sink::Sink;
 
 use crate::counter::{Catalogue, Custom, Offer, Pick};
-use crate::event::Setup;
+use crate::event::{Event, Marker, Setup};
 use crate::files::FileError;
 use crate::gpu::Gpu;
 use crate::session::Destination;
@@ -93,6 +93,7 @@ pub struct Health {
 
 struct Shared {
     wish: Mutex<Wish>,
+    history: Mutex<Duration>,
     store: RwLock<Store>,
     offers: Mutex<Vec<Option<Arc<Offer>>>>,
     catalogue: Mutex<Arc<Catalogue>>,
@@ -102,6 +103,12 @@ struct Shared {
 }
 
 impl Shared {
+    fn snapshot(&self) -> Store {
+        let (mut store, wish) = (self.store.read().clone(), self.wish.lock().clone());
+        (store.setup.tracks, store.setup.formulas) = (wish.picks, wish.formulas);
+        store
+    }
+
     fn offer(&self, source: usize, offer: Option<Arc<Offer>>) {
         let mut offers = self.offers.lock();
         offers[source] = offer;
@@ -119,19 +126,11 @@ pub struct Monitor {
 
 impl Monitor {
     /// `history` is how long samples stay in memory. A recording holds all of its own.
-    pub fn start(
-        sources: Vec<Box<dyn Source>>,
-        gpu: Option<Gpu>,
-        wish: Wish,
-        history: Duration,
-    ) -> std::io::Result<Self> {
+    pub fn start(sources: Vec<Box<dyn Source>>, setup: Setup, wish: Wish, history: Duration) -> std::io::Result<Self> {
         let shared = Arc::new(Shared {
             wish: Mutex::new(wish),
-            store: RwLock::new(Store::new(Setup {
-                recorded_at: Some(jiff::Timestamp::now().as_second()),
-                gpu,
-                ..Setup::default()
-            })),
+            history: Mutex::new(history),
+            store: RwLock::new(Store::new(Setup { recorded_at: Some(jiff::Timestamp::now().as_second()), ..setup })),
             offers: Mutex::default(),
             catalogue: Mutex::new(Arc::new(Catalogue::new(Vec::new()))),
             health: Mutex::default(),
@@ -139,7 +138,7 @@ impl Monitor {
             recording: Mutex::default(),
         });
         let (collector, messages) = bounded(QUEUED_POLLS);
-        let collecting = Collector::new(shared.clone(), history);
+        let collecting = Collector::new(shared.clone());
         thread("collector").spawn(move || collecting.run(&messages))?;
         let monitor = Self { shared, samplers: Mutex::default(), collector };
         monitor.add(sources).map(|()| monitor)
@@ -174,6 +173,19 @@ impl Monitor {
     /// Hold this only briefly: the collector waits for it.
     pub fn store(&self) -> RwLockReadGuard<'_, Store> {
         self.shared.store.read()
+    }
+
+    /// A copy that shares the samples, with what is picked now.
+    pub fn snapshot(&self) -> Store {
+        self.shared.snapshot()
+    }
+
+    pub fn set_history(&self, history: Duration) {
+        *self.shared.history.lock() = history;
+    }
+
+    pub fn mark(&self, marker: Marker) {
+        let _ = self.collector.send(Message::Events(vec![Event::Marker(marker)]));
     }
 
     /// The counters of the sources that have started so far.
@@ -249,7 +261,7 @@ fn thread(name: &str) -> std::thread::Builder {
 }
 
 /// `Receiver::recv_deadline` spins and yields before it sleeps, which would cost the game more than most polls do.
-fn sleep_on<T>(receiver: &Receiver<T>, deadline: Instant) -> Result<T, RecvTimeoutError> {
+pub(crate) fn sleep_on<T>(receiver: &Receiver<T>, deadline: Instant) -> Result<T, RecvTimeoutError> {
     let mut select = Select::new();
     select.recv(receiver);
     Ok(select.select_deadline(deadline).map_err(|_| RecvTimeoutError::Timeout)?.recv(receiver)?)

@@ -140,13 +140,15 @@ struct Builder {
 
 impl Builder {
     fn code(&mut self, instruction: &str, comment: &str) -> u32 {
+        let instruction = instruction.split_whitespace().collect::<Vec<_>>().join(" ");
         let text = |text: &str| (!text.is_empty() && !instruction.is_empty()).then(|| printable(text).into());
-        self.codes.push(Site { kernel: None, instruction: text(instruction), line: text(comment) });
+        self.codes.push(Site { kernel: None, instruction: text(&instruction), line: text(comment) });
         self.codes.len() as u32 - 1
     }
 
     fn state(&mut self, written: Option<(bool, &str)>) -> Option<u8> {
-        let is_same = |(known, _): &(Option<(bool, String)>, _)| known.as_ref().map(|(is, text)| (*is, &**text)) == written;
+        let is_same =
+            |(known, _): &(Option<(bool, String)>, _)| known.as_ref().map(|(is, text)| (*is, &**text)) == written;
         let index = self.states.iter().position(is_same).unwrap_or_else(|| {
             let name = |text: &str, prefix| printable(text.trim().to_uppercase().trim_start_matches(prefix));
             let state = match written {

@@ -7,7 +7,7 @@ pub use frames::FrameStats;
 use crate::analysis::statistics::FrameSpread;
 use crate::analysis::{Analyst, Findings, Stutter, Summary};
 use crate::counter::{Catalogue, Kind, Listing, Pick, Scale};
-use crate::event::{Gap, TableId};
+use crate::event::{Gap, Marker, TableId};
 use crate::gpu::Gpu;
 use crate::pc_samples;
 use crate::store::{Focus, Store, Table};
@@ -31,6 +31,7 @@ pub struct Report {
     pub streams: Vec<StreamReport>,
     pub counters: Vec<CounterReport>,
     pub gaps: Vec<GapReport>,
+    pub markers: Vec<Marker>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pc_samples: Option<pc_samples::Summary>,
 }
@@ -122,6 +123,7 @@ impl Report {
                 .filter_map(|table| StreamReport::new(store.focus(Some(table.spec.id)), &catalogue))
                 .collect(),
             counters,
+            markers: store.markers_in(Span::ALL).cloned().collect(),
             gaps: focus.gaps_in(&all_series).into_iter().map(|gap| GapReport::new(store, gap)).collect(),
             pc_samples: store.pc_samples.as_ref().map(|samples| samples.summary(Span::ALL)),
         }

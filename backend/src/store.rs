@@ -9,7 +9,7 @@ pub use frames::{Frame, PAUSE_NS, columns as frame_columns};
 pub use table::Table;
 
 use crate::counter::{Catalogue, Counter, Formula, Series, search};
-use crate::event::{Event, Gap, Setup, Stream, Subject, TableId};
+use crate::event::{Event, Gap, Marker, Setup, Stream, Subject, TableId};
 use crate::time::Span;
 
 mod binned;
@@ -22,6 +22,7 @@ pub mod stat;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
+mod trim;
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no frame stream \"{}\"{}", wanted.escape_debug(), search::suggestion(known))]
@@ -37,7 +38,10 @@ pub struct Store {
     pub pc_samples: Option<Arc<crate::pc_samples::PcSamples>>,
     tables: Vec<Table>,
     gaps: Vec<Gap>,
+    markers: Vec<Marker>,
     revision: u64,
+    /// Where the data began before any was trimmed away.
+    origin_ns: Option<i64>,
 }
 
 impl Store {
@@ -50,6 +54,7 @@ impl Store {
         match event {
             Event::Table(spec) => self.tables.push(Table::new(spec.clone())),
             Event::Rows(id, rows) => self.table_mut(*id).into_iter().for_each(|table| table.append(rows)),
+            Event::Marker(marker) => self.markers.push(marker.clone()),
             Event::Gap(gap) => {
                 let is_same = |known: &Gap| {
                     (known.table, &known.counter, known.span.start_ns) == (gap.table, &gap.counter, gap.span.start_ns)
@@ -83,9 +88,18 @@ impl Store {
         &self.gaps
     }
 
+    pub fn markers_in(&self, span: Span) -> impl Iterator<Item = &Marker> {
+        self.markers.iter().filter(move |marker| (span.start_ns..=span.end_ns).contains(&marker.time_ns))
+    }
+
     /// From the first sample to the last.
     pub fn span(&self) -> Option<Span> {
         self.tables.iter().filter_map(Table::span).reduce(Span::union)
+    }
+
+    /// What the times that a user sees and types count from.
+    pub fn origin_ns(&self) -> i64 {
+        self.origin_ns.unwrap_or_else(|| self.span().unwrap_or_default().start_ns)
     }
 
     /// The counters that have been sampled, and what can be worked out from them.
@@ -147,6 +161,7 @@ impl Store {
     pub(crate) fn forget_before(&mut self, time_ns: i64) {
         self.revision += 1;
         self.gaps.retain(|gap| gap.span.end_ns >= time_ns);
+        self.markers.retain(|marker| marker.time_ns >= time_ns);
         self.tables.iter_mut().for_each(|table| table.forget_before(time_ns));
         self.tables.retain(|table| {
             // A source holds a reference to the specification of each table that it still fills.
@@ -235,6 +250,14 @@ impl<'a> Focus<'a> {
 
     /// Whether a table's samples are longer than the frames, so that they cannot tell one frame from the next.
     pub fn is_slower_than_frames(self, table: &Table) -> bool {
-        self.stream.and_then(Table::rate_hz).zip(table.rate_hz()).is_some_and(|(frames, samples)| samples < frames)
+        // What the probe counts has the spans of the frames, though not of every one.
+        let begins_with_frame = |block: &block::Block| {
+            let first = self.stream.and_then(|stream| stream.frames(block.span).next());
+            first.is_some_and(|frame| frame.span.start_ns == block.span.start_ns)
+        };
+        let is_by_frame = matches!(table.spec.subject, Subject::Process(_))
+            && table.blocks().iter().rev().take(2).any(begins_with_frame);
+        let rates = self.stream.and_then(Table::rate_hz).zip(table.rate_hz());
+        !is_by_frame && rates.is_some_and(|(frames, samples)| samples < frames)
     }
 }

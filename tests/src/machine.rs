@@ -26,7 +26,9 @@ fn link(path: &Path, target: &Path) {
 
 /// A root with this machine's CPU and memory, and no GPU or process.
 pub fn empty_root(root: &Path) {
-    ["stat", "meminfo", "pressure"].iter().for_each(|name| link(&root.join("proc").join(name), &Path::new("/proc").join(name)));
+    ["stat", "meminfo", "pressure"]
+        .iter()
+        .for_each(|name| link(&root.join("proc").join(name), &Path::new("/proc").join(name)));
 }
 
 impl Card {

@@ -40,9 +40,7 @@ pub struct Call {
 impl Call {
     pub fn read(&self, address: u64, length: usize) -> Vec<u8> {
         let mut bytes = vec![0; length];
-        self.memory
-            .read_exact_at(&mut bytes, address)
-            .unwrap_or_else(|_| log("refused: a bad pointer was passed"));
+        self.memory.read_exact_at(&mut bytes, address).unwrap_or_else(|_| log("refused: a bad pointer was passed"));
         bytes
     }
 
@@ -51,9 +49,12 @@ impl Call {
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) {
-        self.memory
-            .write_all_at(bytes, address)
-            .unwrap_or_else(|_| log("refused: a bad pointer was passed"));
+        self.memory.write_all_at(bytes, address).unwrap_or_else(|_| log("refused: a bad pointer was passed"));
+    }
+
+    pub fn is_by_root(&self) -> bool {
+        std::fs::metadata(format!("/proc/{}", self.thread))
+            .is_ok_and(|found| std::os::unix::fs::MetadataExt::uid(&found) == 0)
     }
 
     pub fn path_of(&self, file: u64) -> PathBuf {
@@ -156,10 +157,7 @@ fn answer_next(listener: i32, answer: &mut impl FnMut(&Call) -> Answer) -> Optio
 }
 
 /// Runs a program with its arguments, and passes on its exit status.
-pub fn supervise(
-    program: &[String],
-    mut answer: impl FnMut(&Call) -> Answer + Send + 'static,
-) -> io::Result<ExitCode> {
+pub fn supervise(program: &[String], mut answer: impl FnMut(&Call) -> Answer + Send + 'static) -> io::Result<ExitCode> {
     // A filter belongs to a thread and what it starts later, so the one that answers is started first.
     let (sender, receiver) = std::sync::mpsc::channel();
     std::thread::spawn(move || {

@@ -3,10 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitCode};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use crossbeam_channel::{Receiver, bounded};
+use frameglass_backend::control::{self, Action, Listener};
 use frameglass_backend::counter::plan::Fit;
 use frameglass_backend::counter::{Catalogue, Custom, Pick, custom};
 use frameglass_backend::event::{Gap, Reason, Subject};
@@ -70,6 +72,10 @@ fn parse_duration(text: &str) -> Result<Duration> {
 
 impl Record {
     pub fn execute(self, common: &Common) -> Result<ExitCode> {
+        anyhow::ensure!(
+            common.remote.is_none() || self.game.is_empty(),
+            "start the game on the other machine, with `frameglass run`"
+        );
         let signals = catch_signals()?;
         let started = self.start(common);
         if self.game.is_empty() {
@@ -104,7 +110,7 @@ impl Record {
         Ok(if status.success() && !is_saved { ExitCode::FAILURE } else { game::exit_code(status) })
     }
 
-    fn start(&self, common: &Common) -> Result<(Monitor, Context, Follower)> {
+    fn start(&self, common: &Common) -> Result<(Arc<Monitor>, Context, Follower)> {
         let (mut context, gpus) = common.machine()?;
         if !self.game.is_empty() {
             context.make_private();
@@ -120,7 +126,8 @@ impl Record {
         custom::merge(&mut formulas, self.formula.iter().cloned());
         let wish = Wish { picks: [&preset.tracks[..], &named].concat(), formulas, rate: self.rate.or(preset.rate_hz) };
 
-        let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
+        let monitor = Monitor::start(sources::all(&context), context.setup(), wish.clone(), Duration::ZERO)?;
+
         monitor.catch_up();
         let mut problems: Vec<_> =
             monitor.health().into_iter().filter_map(|health| Some((health.source, health.problem?))).collect();
@@ -135,9 +142,9 @@ impl Record {
                 unknown.for_each(|unknown| warn(format_args!("unless the GPU has it, {unknown}")));
             }
             None => {
- super::formulas::check(&self.formula, &catalogue)?;
- check_picks(&catalogue, &wish.picks, &named)?;
-}
+                super::formulas::check(&self.formula, &catalogue)?;
+                check_picks(&catalogue, &wish.picks, &named)?;
+            }
         }
 
         let game_name = self.game.first().and_then(|game| Path::new(game).file_name()?.to_str());
@@ -148,20 +155,31 @@ impl Record {
         };
         tell(format_args!("Recording to {}", monitor.start_recording(destination)?.display()));
         let follower = Follower::new(&context, gpus);
-        Ok((monitor, context, follower))
+        Ok((Arc::new(monitor), context, follower))
     }
 
     /// Returns the signal, if one ended the wait.
     fn wait(
         &self,
-        monitor: &Monitor,
+        monitor: &Arc<Monitor>,
         mut context: Context,
         mut follower: Follower,
         signals: &Receiver<i32>,
         mut child: Option<&mut Child>,
     ) -> Option<i32> {
-        let start = Instant::now();
+        let marked = Arc::downgrade(monitor);
+        let mark = move |action| match action {
+            Action::Mark(label) => Some(Ok(control::mark(&*marked.upgrade()?, &label))),
+            _ => None,
+        };
+        let _listener = Listener::start(&context.folders, mark).map_err(warn);
+        let (start, mut space) = (Instant::now(), session::SpaceWatch::default());
         loop {
+            if let Some(warning) = space.check(&monitor.recording()) {
+                warn(&warning);
+                // Under Steam nobody reads the terminal.
+                std::thread::spawn(move || crate::desktop::notify(&warning));
+            }
             let left = self.duration.map_or(CHECK_PERIOD, |duration| duration.saturating_sub(start.elapsed()));
             if let Ok(signal) = signals.recv_timeout(left.min(CHECK_PERIOD)) {
                 return Some(signal);

@@ -5,14 +5,17 @@ use std::path::PathBuf;
 use eframe::egui::text::{CCursor, CCursorRange};
 use eframe::egui::{self, Align, Button, Grid, Id, Key, Layout, Modal, TextEdit, Ui};
 
-pub use export::ExportDialog;
+pub use edit::EditDialog;
+pub use export::{ExportDialog, Output};
 pub use formula::FormulaDialog;
 pub use open::OpenDialog;
 pub use preset::PresetDialog;
 
 use super::command::{GESTURES, KEYS, key_name};
 use super::{App, theme};
+use crate::desktop::Hotkey;
 
+mod edit;
 mod export;
 mod formula;
 mod open;
@@ -22,6 +25,7 @@ pub enum Dialog {
     Preset(PresetDialog),
     Open(OpenDialog),
     Export(ExportDialog),
+    Edit(EditDialog),
     Formula(FormulaDialog),
     Keys,
     SelfTest(Vec<frameglass_backend::doctor::Check>),
@@ -33,6 +37,7 @@ impl Dialog {
             Self::Preset(dialog) => dialog.name(),
             Self::Open(_) => "Open",
             Self::Export(_) => "Export",
+            Self::Edit(_) => "Note and trim",
             Self::Formula(_) => "Your own counters",
             Self::Keys => "Keys",
             Self::SelfTest(_) => "Self-test",
@@ -46,14 +51,15 @@ impl App {
         let Some(mut dialog) = self.dialog.take() else { return };
         let frame = egui::Frame::popup(&ctx.global_style()).inner_margin(16);
         let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ctx, |ui| {
-            ui.set_width(theme::DIALOG_WIDTH);
+            ui.set_width(if matches!(dialog, Dialog::Open(_)) { open::WIDTH } else { theme::DIALOG_WIDTH });
             ui.spacing_mut().item_spacing.y = 8.0;
             match &mut dialog {
                 Dialog::Preset(dialog) => dialog.ui(ui, self),
                 Dialog::Open(dialog) => dialog.ui(ui, self),
                 Dialog::Export(dialog) => dialog.ui(ui, self),
+                Dialog::Edit(dialog) => dialog.ui(ui, self),
                 Dialog::Formula(dialog) => dialog.ui(ui, self.page()),
-                Dialog::Keys => keys_ui(ui),
+                Dialog::Keys => keys_ui(ui, self.controls.as_ref().map_or(&[], |controls| &controls.hotkeys)),
                 Dialog::SelfTest(checks) => super::machine::self_test_ui(ui, checks),
             }
         });
@@ -65,7 +71,7 @@ impl App {
         self.jobs.start_unwatched(
             move || choose(rfd::FileDialog::new()),
             |app, path| match (&mut app.dialog, path) {
-                (Some(Dialog::Export(dialog)), Some(path)) => dialog.path.text = path.display().to_string(),
+                (Some(Dialog::Export(dialog)), Some(path)) => dialog.set_path(&path),
                 (dialog @ Some(Dialog::Open(_)), Some(path)) => {
                     *dialog = None;
                     app.open(path);
@@ -138,9 +144,11 @@ fn buttons_ui(ui: &mut Ui, action: &str) -> bool {
     ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), contents).inner).inner
 }
 
-fn keys_ui(ui: &mut Ui) {
+fn keys_ui(ui: &mut Ui, hotkeys: &[Hotkey]) {
     ui.heading("Keys");
-    let keys: Vec<_> = KEYS.iter().map(|(_, shortcut, meaning)| (key_name(ui.ctx(), shortcut), *meaning)).collect();
+    let global = hotkeys.iter().map(|hotkey| (format!("{}, anywhere", hotkey.keys), hotkey.meaning));
+    let keys: Vec<_> =
+        KEYS.iter().map(|(_, shortcut, meaning)| (key_name(ui.ctx(), shortcut), *meaning)).chain(global).collect();
     Grid::new("keys").spacing([20.0, 4.0]).show(ui, |ui| {
         for (keys, meaning) in GESTURES.map(|(keys, meaning)| (keys.to_owned(), meaning)).into_iter().chain(keys) {
             ui.label(theme::strong(keys));

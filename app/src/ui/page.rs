@@ -54,7 +54,7 @@ impl Data {
     /// For slow work, which must not keep the collector waiting.
     pub fn snapshot(&self) -> Cow<'_, Store> {
         match self {
-            Self::Live(monitor) => Cow::Owned(monitor.store().clone()),
+            Self::Live(monitor) => Cow::Owned(monitor.snapshot()),
             Self::File(file) => Cow::Borrowed(&file.recording.store),
         }
     }
@@ -143,8 +143,8 @@ impl Page {
         }
     }
 
-    pub fn live(monitor: Monitor) -> Self {
-        Self::new(Data::Live(Arc::new(monitor)), View::following(now_ns()), Vec::new(), None)
+    pub fn live(monitor: Arc<Monitor>) -> Self {
+        Self::new(Data::Live(monitor), View::following(now_ns()), Vec::new(), None)
     }
 
     pub fn file(path: PathBuf, recording: Recording, stream: Option<TableId>) -> Self {
@@ -168,7 +168,7 @@ impl Page {
                 catalogue.available().filter(|counter| counter.listing == Listing::Featured && counter.role.is_none());
             tracks.extend(featured.take(MOST_GUESSED_TRACKS).map(|counter| Pick::plain(&counter.id)));
         }
-        let view = View::still(store.span().unwrap_or(Span::new(0, SECOND)));
+        let view = View { origin_ns: store.origin_ns(), ..View::still(store.span().unwrap_or(Span::new(0, SECOND))) };
         Self::new(Data::File(Arc::new(OpenFile { path, recording, catalogue })), view, tracks, stream)
     }
 
@@ -239,8 +239,10 @@ impl Page {
 
     /// Another maker's GPU has its own version of a built-in preset, or else the default one.
     pub fn suit_preset(&mut self, presets: &Presets) {
-        let unchanged = self.preset.as_ref().filter(|(entry, saved)| entry.is_built_in() && saved.tracks == self.tracks);
-        let entry = unchanged.and_then(|(entry, _)| presets.named(&entry.name).or_else(|| presets.named(presets::DEFAULT)));
+        let unchanged =
+            self.preset.as_ref().filter(|(entry, saved)| entry.is_built_in() && saved.tracks == self.tracks);
+        let entry =
+            unchanged.and_then(|(entry, _)| presets.named(&entry.name).or_else(|| presets.named(presets::DEFAULT)));
         if let Some((Ok(preset), entry)) = entry.map(|entry| (entry.load(), entry)) {
             self.apply(entry, preset);
         }

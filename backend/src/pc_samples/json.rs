@@ -90,8 +90,7 @@ struct Snapshot<'a> {
 }
 
 pub fn is_results(path: &Path) -> bool {
-    let start = sheet::first_piece(path).unwrap_or_default();
-    start.trim_start().starts_with('{') && start.contains("\"rocprofiler-sdk-tool\"")
+    sheet::first_piece(path).is_some_and(|start| start.contains("\"rocprofiler-sdk-tool\""))
 }
 
 pub fn read(path: &Path, builder: &mut Builder) -> Result<(), FileError> {
@@ -109,8 +108,10 @@ pub fn read(path: &Path, builder: &mut Builder) -> Result<(), FileError> {
 
 fn add_process(index: usize, process: &Process<'_>, builder: &mut Builder) -> Result<(), &'static str> {
     let Process { strings, kernel_symbols, buffer_records: records } = process;
-    let names: HashMap<_, Arc<str>> =
-        kernel_symbols.iter().map(|symbol| (symbol.kernel_id, printable(&symbol.formatted_kernel_name).into())).collect();
+    let names: HashMap<_, Arc<str>> = kernel_symbols
+        .iter()
+        .map(|symbol| (symbol.kernel_id, printable(&symbol.formatted_kernel_name).into()))
+        .collect();
     for Dispatch { dispatch_info: info } in &records.kernel_dispatch {
         builder.kernels.extend(names.get(&info.kernel_id).map(|name| ((index, info.dispatch_id), name.clone())));
     }

@@ -52,7 +52,11 @@ impl Hot {
         let stalls = self.stalled_percent().zip(self.reason.as_deref()).map(|(percent, reason)| {
             format!("{} stalled, mostly: {}", quantity(percent, "%"), in_words(Some(reason)).0.to_lowercase())
         });
-        [names.next().unwrap_or_default().to_owned(), stalls.unwrap_or_default(), names.collect::<Vec<_>>().join(" in ")]
+        [
+            names.next().unwrap_or_default().to_owned(),
+            stalls.unwrap_or_default(),
+            names.collect::<Vec<_>>().join(" in "),
+        ]
     }
 
     pub fn without_folders(&self) -> Self {
@@ -68,10 +72,14 @@ impl Hot {
 impl Summary {
     /// The top of each list that is not empty, under its title, for a report.
     pub fn hot_lists(&self) -> impl Iterator<Item = (&'static str, &[Hot])> {
-        [("Hottest kernels", &self.kernels), ("Hottest instructions", &self.instructions), ("Hottest source lines", &self.lines)]
-            .into_iter()
-            .filter(|(_, list)| !list.is_empty())
-            .map(|(title, list)| (title, &list[..list.len().min(REPORTED_HOT_SPOTS)]))
+        [
+            ("Hottest kernels", &self.kernels),
+            ("Hottest instructions", &self.instructions),
+            ("Hottest source lines", &self.lines),
+        ]
+        .into_iter()
+        .filter(|(_, list)| !list.is_empty())
+        .map(|(title, list)| (title, &list[..list.len().min(REPORTED_HOT_SPOTS)]))
     }
 
     pub fn percent(&self, samples: u64) -> f64 {
@@ -80,7 +88,8 @@ impl Summary {
 
     /// The samples that issued, and then those of each stall reason, the commonest first.
     pub fn states(&self) -> impl Iterator<Item = (Option<&str>, u64)> {
-        let mut reasons: Vec<_> = self.stall_reasons.iter().map(|(name, count)| (Some(name.as_str()), *count)).collect();
+        let mut reasons: Vec<_> =
+            self.stall_reasons.iter().map(|(name, count)| (Some(name.as_str()), *count)).collect();
         reasons.sort_by_key(|(_, count)| Reverse(*count));
         self.issued.map(|count| (None, count)).into_iter().chain(reasons)
     }

@@ -34,9 +34,16 @@ fn csv_and_json_give_the_same_totals_and_keep_a_reason_that_is_not_known() {
     let whole = summary(CSV, Span::ALL);
     assert_eq!(whole, summary(JSON, Span::ALL));
     assert_eq!(whole["stall_reasons"], serde_json::json!({"NEW_ONE": 1, "WAITCNT": 1}));
-    assert_eq!([&whole["issued"], &whole["undecoded"], &whole["kernels"][0]["samples"], &whole["lines"][0]["samples"]], [1, 1, 2, 2]);
+    assert_eq!(
+        [&whole["issued"], &whole["undecoded"], &whole["kernels"][0]["samples"], &whole["lines"][0]["samples"]],
+        [1, 1, 2, 2]
+    );
     let late = summary(CSV, Span::new(201, 301));
-    assert!(late["samples"] == 1 && late["mean_active_lanes"] == 64.0 && late["instructions"][0]["instruction"] == "v_mov v0, v1");
+    assert!(
+        late["samples"] == 1
+            && late["mean_active_lanes"] == 64.0
+            && late["instructions"][0]["instruction"] == "v_mov v0, v1"
+    );
 }
 
 #[test]

@@ -101,6 +101,9 @@ impl Writer {
             Event::Rows(id, rows) => {
                 self.tables.get_mut(id).into_iter().for_each(|table| table.unwritten.extend_from(rows, 0..rows.len()))
             }
+            Event::Marker(marker) => {
+                self.output.note(&Note::Marker(marker.clone())).map_err(FileError::io("write", &self.path))?;
+            }
             Event::Gap(gap) => {
                 if let Some(table) = self.tables.get_mut(&gap.table) {
                     let written = self.output.declare(table).and_then(|_| self.output.note(&Note::Gap(gap.clone())));
@@ -132,7 +135,10 @@ impl Writer {
 
     pub fn finish(mut self) -> Result<PathBuf, FileError> {
         self.flush()?;
-        self.output.mcap.finish().map_err(cause).map_err(FileError::io("write", &self.path))?;
+        // Damage to a table's only description would cost all its rows.
+        let mut declared = self.tables.values().filter(|table| table.channels.is_some());
+        let repeated = declared.try_for_each(|table| self.output.note(&Note::Table(table.spec.clone())));
+        repeated.and_then(|()| self.output.mcap.finish().map_err(cause)).map_err(FileError::io("write", &self.path))?;
         self.sync()?;
         Ok(self.path)
     }

@@ -118,7 +118,8 @@ extern "C" fn nvmlDeviceGetProcessUtilization(
         return NOT_FOUND;
     }
     *count = 1;
-    let sample = ProcessSample { pid: std::process::id(), time_us: seen_us + 1, sm_memory_encoder_decoder: [58, 20, 9, 0] };
+    let sample =
+        ProcessSample { pid: std::process::id(), time_us: seen_us + 1, sm_memory_encoder_decoder: [58, 20, 9, 0] };
     first.map_or(INSUFFICIENT_SIZE, |first| {
         *first = sample;
         0

@@ -59,7 +59,11 @@ fn blocks(bits: [&str; 2]) -> Vec<Block> {
     let block = |(name, bit): (&str, &str)| {
         let duty = duties.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.split_once(' '));
         let (percent, period_us) = duty.unwrap_or(("0", "1"));
-        Block { bit: bit.parse().unwrap(), percent: percent.parse().unwrap(), period_ns: 1000 * period_us.parse::<i64>().unwrap() }
+        Block {
+            bit: bit.parse().unwrap(),
+            percent: percent.parse().unwrap(),
+            period_ns: 1000 * period_us.parse::<i64>().unwrap(),
+        }
     };
     bits.iter().flat_map(|bits| bits.split(' ')).filter_map(|entry| entry.split_once(':')).map(block).collect()
 }
@@ -95,7 +99,9 @@ impl Kernel {
             0x1e => vec![0; 8],
             0x16 => [0x73bf, 0, self.revision, 0xc1, self.family].into_iter().flat_map(u32::to_le_bytes).collect(),
             0x15 if is_resetting => vec![0xff; 4],
-            0x15 => self.register([16, 20, 24, 28].map(|offset| call.word::<4>(request + offset)))?.to_le_bytes().into(),
+            0x15 => {
+                self.register([16, 20, 24, 28].map(|offset| call.word::<4>(request + offset)))?.to_le_bytes().into()
+            }
             query => {
                 log(&format!("refused: query {query:#x}"));
                 return Err(libc::EINVAL);
@@ -120,7 +126,8 @@ impl Kernel {
 
 fn main() -> anyhow::Result<ExitCode> {
     let Arguments { chip, program } = Arguments::parse();
-    let (_, family, revision, status, status2) = CHIPS.into_iter().find(|known| known.0 == chip).expect("clap checks it");
+    let (_, family, revision, status, status2) =
+        CHIPS.into_iter().find(|known| known.0 == chip).expect("clap checks it");
     let registers = [(0x2004, blocks([STATUS, status])), (0x2002, blocks([STATUS2, status2]))];
     let mut kernel = Kernel { family, revision, registers, seen: BTreeSet::new() };
     Ok(seccomp::supervise(&program, move |call| kernel.answer(call))?)

@@ -1,6 +1,7 @@
 //! The real program, with real games on Mesa's software drivers and NVIDIA's real host library.
 
 mod bad_input;
+mod control;
 mod demo;
 mod discovery;
 mod files;
@@ -10,5 +11,6 @@ mod intel_recordings;
 mod nvidia_chips;
 mod nvidia_live;
 mod recording;
+mod remote;
 mod sensors;
 mod window;

@@ -43,7 +43,8 @@ impl Stalls {
     pub fn ui(&mut self, ui: &mut Ui, scene: Scene<'_>, samples: &PcSamples) {
         let axis = scene.axis;
         if self.made_for.replace(axis) != Some(axis) {
-            let wanted = f64::from(axis.x_range.span()) * SAMPLES_PER_BAR as f64 / samples.count(axis.span).max(1) as f64;
+            let wanted =
+                f64::from(axis.x_range.span()) * SAMPLES_PER_BAR as f64 / samples.count(axis.span).max(1) as f64;
             let bar_ns = (wanted.clamp(*BAR_POINTS.start(), *BAR_POINTS.end()) * axis.ns_per_point()) as i64;
             let bars = axis.span.steps(0, bar_ns.max(1)).map(|span| (span, layers(samples, span)));
             self.bars = bars.filter(|(_, layers)| !layers.is_empty()).collect();

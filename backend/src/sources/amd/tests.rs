@@ -45,7 +45,8 @@ fn every_revision_gives_temperature_load_power_and_clock() {
     ] {
         let values = [61 * steps[0], 79 * steps[1], 15 * steps[2], 1600];
         let width = |offset| if offset == 112 { 4 } else { 2 };
-        let fields: Vec<_> = offsets.into_iter().zip(values).map(|(offset, value)| (offset, width(offset), value)).collect();
+        let fields: Vec<_> =
+            offsets.into_iter().zip(values).map(|(offset, value)| (offset, width(offset), value)).collect();
         let bench = with_table(device, &table(size, revision, &fields), &[]);
         assert_eq!(ROLES.map(|role| bench.latest(role)), [61.0, 79.0, 15.0, 1600.0].map(Some), "{revision:?}");
         assert_eq!(bench.latest("gpu.power_limited"), None, "all ones are not every reason at once");
@@ -96,7 +97,9 @@ fn an_apus_own_status_and_running_totals_become_the_same_reasons() {
 #[test]
 fn a_table_that_cannot_be_used_is_explained_and_the_plain_files_go_on() {
     let files = [("gpu_busy_percent", "7"), ("hwmon/hwmon1/power1_input", "18000000")];
-    for (table, words) in [(table(288, [1, 4], &[(22, 2, 99)]), "revision 1.4"), (Vec::new(), "empty"), (vec![1], "cut short")] {
+    for (table, words) in
+        [(table(288, [1, 4], &[(22, 2, 99)]), "revision 1.4"), (Vec::new(), "empty"), (vec![1], "cut short")]
+    {
         let bench = with_table("744C", &table, &files);
         assert_eq!(["gpu.busy", "gpu.power"].map(|id| bench.latest(id)), [Some(7.0), Some(18.0)]);
         assert!(bench.notice.unwrap().message.contains(words), "{words}");

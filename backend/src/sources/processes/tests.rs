@@ -45,7 +45,10 @@ fn each_client_counts_once_and_one_on_the_card_node_counts_too() {
     bench.poll_after_a_second();
     let holders: Vec<_> = list(&bench).iter().map(|process| (process.pid, process.shared_with.clone())).collect();
     assert_eq!(holders, [(GAME_PID, vec![60]), (40, vec![1])]);
-    assert_eq!((SHARES.map(|id| bench.latest(id)), list(&bench)[0].engines["compute"]), ([Some(80.0), Some(5.0)], 30.0));
+    assert_eq!(
+        (SHARES.map(|id| bench.latest(id)), list(&bench)[0].engines["compute"]),
+        ([Some(80.0), Some(5.0)], 30.0)
+    );
     assert_eq!(bench.latest("game.vram"), Some(2_097_152.0));
 }
 
@@ -89,7 +92,9 @@ fn processes_come_and_go_in_mid_scan_and_the_others_go_on() {
 #[test]
 fn cycles_and_capacity_give_the_load_where_the_driver_has_none_of_its_own() {
     let mut bench = machine("xe");
-    let cycles = |busy: u64, all: u64| format!("drm-cycles-ccs:\t{busy}\ndrm-total-cycles-ccs:\t{all}\ndrm-engine-capacity-ccs:\t4");
+    let cycles = |busy: u64, all: u64| {
+        format!("drm-cycles-ccs:\t{busy}\ndrm-total-cycles-ccs:\t{all}\ndrm-engine-capacity-ccs:\t4")
+    };
     hold(&bench, 10, 5, "renderD128");
     write_usage(&bench, &[(10, 5)], 1, &cycles(1 << 60, 1000));
     bench.open(source);

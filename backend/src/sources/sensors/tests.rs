@@ -86,10 +86,21 @@ fn power_comes_from_the_energy_meter_that_moves() {
 #[test]
 fn both_intel_drivers_give_the_clock_and_the_reason_for_throttling() {
     for (driver, clock, status, reason) in [
-        ("i915", "drm/card1/gt/gt0/rps_act_freq_mhz", "drm/card1/gt/gt0/throttle_reason_status", "drm/card1/gt/gt0/throttle_reason_thermal"),
-        ("xe", "tile0/gt0/freq0/act_freq", "tile0/gt0/freq0/throttle/status", "tile0/gt0/freq0/throttle/reason_thermal"),
+        (
+            "i915",
+            "drm/card1/gt/gt0/rps_act_freq_mhz",
+            "drm/card1/gt/gt0/throttle_reason_status",
+            "drm/card1/gt/gt0/throttle_reason_thermal",
+        ),
+        (
+            "xe",
+            "tile0/gt0/freq0/act_freq",
+            "tile0/gt0/freq0/throttle/status",
+            "tile0/gt0/freq0/throttle/reason_thermal",
+        ),
     ] {
-        let bench = opened(driver, "8086:56A5", &[(clock, "600"), (status, "1"), (reason, "1"), ("current_link_width", "1")]);
+        let bench =
+            opened(driver, "8086:56A5", &[(clock, "600"), (status, "1"), (reason, "1"), ("current_link_width", "1")]);
         let ids = ["gpu.clock", "gpu.heat_limited", "gpu.power_limited", "link.width"];
         assert_eq!(ids.map(|id| bench.latest(id)), [Some(600.0), Some(100.0), Some(0.0), None]);
     }
@@ -99,6 +110,8 @@ fn both_intel_drivers_give_the_clock_and_the_reason_for_throttling() {
 fn the_link_is_read_in_front_of_a_cards_own_switch() {
     let mut bench = Bench::new();
     let gpu = bench.plug_in("xe", "8086:E20B");
-    ["port", "port/up", "port/up/down", "port/up/down/gpu"].iter().for_each(|it| bench.write(&format!("{it}/vendor"), "0x8086"));
+    ["port", "port/up", "port/up/down", "port/up/down/gpu"]
+        .iter()
+        .for_each(|it| bench.write(&format!("{it}/vendor"), "0x8086"));
     assert_eq!(super::slot_side(&gpu, &bench.path("port/up/down/gpu")), Some(&*bench.path("port/up")));
 }

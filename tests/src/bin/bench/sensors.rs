@@ -46,9 +46,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
 /// Reopens each file that the default preset reads, and rescans every descriptor, at Frameglass's rates. It stores nothing.
 fn plain_loop(root: &Path) -> ! {
-    let of_gpu = "power/runtime_status gpu_metrics gpu_busy_percent mem_busy_percent mem_info_vram_used mem_info_gtt_used";
+    let of_gpu =
+        "power/runtime_status gpu_metrics gpu_busy_percent mem_busy_percent mem_info_vram_used mem_info_gtt_used";
     let of_gpu = of_gpu.split(' ').map(|file| root.join("sys/class/drm/card0/device").join(file));
-    let of_system = "stat meminfo pressure/cpu pressure/memory pressure/io".split(' ').map(|file| root.join("proc").join(file));
+    let of_system =
+        "stat meminfo pressure/cpu pressure/memory pressure/io".split(' ').map(|file| root.join("proc").join(file));
     let (files, start) = (of_gpu.chain(of_system).collect::<Vec<_>>(), Instant::now());
     let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
     let mut round = 0;
@@ -75,7 +77,8 @@ fn monitoring(arguments: &Arguments) -> Result<()> {
     // Each ends when its input is closed, however this program ends.
     let (input, _held_open) = std::io::pipe()?;
     let start = || -> Result<Child> {
-        let child = Command::new("bash").args(["-c", &script]).stdin(input.try_clone()?).stdout(Stdio::null()).spawn()?;
+        let child =
+            Command::new("bash").args(["-c", &script]).stdin(input.try_clone()?).stdout(Stdio::null()).spawn()?;
         std::os::unix::fs::symlink(format!("/proc/{}", child.id()), root.join(format!("proc/{}", child.id())))?;
         Ok(child)
     };
@@ -110,8 +113,10 @@ fn write_samples(player: &Player) -> Result<()> {
     writeln!(file, "{header}")?;
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..SAMPLES {
-        let (dispatch, issued, reason) = (random.u64(0..2000), random.u8(0..4) / 3, REASONS[random.usize(0..REASONS.len())]);
-        let (time_ns, place) = (1 << 50 | (dispatch * 1_000_000 + random.u64(0..900_000)), dispatch % 20 * 250 + random.u64(0..250));
+        let (dispatch, issued, reason) =
+            (random.u64(0..2000), random.u8(0..4) / 3, REASONS[random.usize(0..REASONS.len())]);
+        let (time_ns, place) =
+            (1 << 50 | (dispatch * 1_000_000 + random.u64(0..900_000)), dispatch % 20 * 250 + random.u64(0..250));
         writeln!(
             file,
             "{time_ns},{},{dispatch},\"v_fma_f32 v{}, v7, v8, v6\",\"/src/kernels/file.hip:{place}\",{dispatch},{issued},\
@@ -130,9 +135,12 @@ fn pc_samples() -> Result<()> {
     write_samples(&player)?;
     ensure!(player.report(FILE)["pc_samples"]["samples"] == SAMPLES);
     let line = format!("frameglass report {FILE} --json");
-    let mut only_split = || assert_eq!(csv::Reader::from_path(player.path(FILE)).unwrap().byte_records().count() as u64, SAMPLES);
+    let mut only_split =
+        || assert_eq!(csv::Reader::from_path(player.path(FILE)).unwrap().byte_records().count() as u64, SAMPLES);
     let [ours, split] = race(5, [&mut quietly(&player, &line), &mut only_split]);
     let megabytes = player.path(FILE).metadata()?.len() / 1_000_000;
-    println!("{SAMPLES} PC samples, {megabytes} MB: report {ours:.2} s; the csv crate only splitting them {split:.2} s");
+    println!(
+        "{SAMPLES} PC samples, {megabytes} MB: report {ours:.2} s; the csv crate only splitting them {split:.2} s"
+    );
     Ok(())
 }

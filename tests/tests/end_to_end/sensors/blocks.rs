@@ -24,9 +24,11 @@ fn known_duty_cycles_come_back_from_each_register_layout() {
         ("gfx12", "ia vgt gds rmi"),
     ] {
         let (player, _card) = with_radeon();
-        let duties = BLOCKS.split(' ').enumerate().map(|(index, name)| format!("{name} {} {}\n", duty(index).0, duty(index).1));
+        let duties =
+            BLOCKS.split(' ').enumerate().map(|(index, name)| format!("{name} {} {}\n", duty(index).0, duty(index).1));
         player.write("duties", duties.collect::<String>() + &format!("pipe 50 {}\n", FRAME_NS / 1000));
-        let counters = BLOCKS.split(' ').fold("--counter grbm.pipe".to_owned(), |all, name| all + " --counter grbm." + name);
+        let counters =
+            BLOCKS.split(' ').fold("--counter grbm.pipe".to_owned(), |all, name| all + " --counter grbm." + name);
         let recorder = player.start(&format!(
             "simulated-amdgpu {chip} -- sh -c 'echo $$ >pid; exec frameglass record --root root -o live {counters}'"
         ));
@@ -57,7 +59,10 @@ fn known_duty_cycles_come_back_from_each_register_layout() {
         let within = half("start_ns").zip(half("end_ns")).zip(table.numbers("grbm.pipe"));
         let within: Vec<_> = within.filter(|((start, end), _)| start == end).collect();
         assert!(!within.is_empty());
-        assert!(within.iter().all(|((half, _), share)| *share == if half % 2 == 0 { 100.0 } else { 0.0 }), "{within:?}");
+        assert!(
+            within.iter().all(|((half, _), share)| *share == if half % 2 == 0 { 100.0 } else { 0.0 }),
+            "{within:?}"
+        );
     }
 }
 

@@ -45,7 +45,8 @@ struct Bench {
 
 impl Bench {
     fn new(root: &Path, gpu: Gpu) -> Self {
-        let context = Context::new(root.to_owned(), Folders { config: root.into(), data: root.into() }, Some(gpu.clone()));
+        let context =
+            Context::new(root.to_owned(), Folders { config: root.into(), data: root.into() }, Some(gpu.clone()));
         let running = |source| Running { source, reader: None, sink: Sink::default() };
         let sources = sources::sensors(&context).into_iter().map(running).collect();
         Self { gpu, sources, offered: Vec::new(), store: Store::default(), span: Span::default() }
@@ -84,7 +85,10 @@ impl Bench {
 
     /// Of the counters whose ids start so, the rest of the id of each that is at 100 %.
     fn flags(&self, prefix: &str) -> Option<String> {
-        let values = self.offered.iter().filter_map(|counter| Some((counter.id.strip_prefix(prefix)?, self.value(&counter.id)?)));
+        let values = self
+            .offered
+            .iter()
+            .filter_map(|counter| Some((counter.id.strip_prefix(prefix)?, self.value(&counter.id)?)));
         let values: Vec<_> = values.filter(|(name, _)| *name != "any").collect();
         let set: Vec<_> = values.iter().filter(|(_, value)| *value == 100.0).map(|(name, _)| *name).collect();
         (!values.is_empty()).then(|| if set.is_empty() { "none".to_owned() } else { set.join(",") })
@@ -93,7 +97,9 @@ impl Bench {
     fn of_client(&self, client: u64, metric: &str) -> Option<String> {
         let process = self.processes().into_iter().find(|process| process.clients == [client])?;
         Some(match metric {
-            "pids" => [process.pid].iter().chain(&process.shared_with).map(u32::to_string).collect::<Vec<_>>().join(","),
+            "pids" => {
+                [process.pid].iter().chain(&process.shared_with).map(u32::to_string).collect::<Vec<_>>().join(",")
+            }
             "vram_resident" => process.vram_bytes?.to_string(),
             "gtt_resident" => process.gtt_bytes?.to_string(),
             "vram_evicted" => process.evicted_bytes?.to_string(),
@@ -116,7 +122,9 @@ impl Bench {
             "runtime_status" => return Some(if self.gpu.is_asleep() { "suspended" } else { "active" }.to_owned()),
             "sensors" => return self.store.span().is_none().then(|| "not-read".to_owned()),
             "gm_revision" => {
-                return self.value("metrics.gfx_activity").map(|_| format!("{}.{}", file("gpu_metrics")[2], file("gpu_metrics")[3]));
+                return self
+                    .value("metrics.gfx_activity")
+                    .map(|_| format!("{}.{}", file("gpu_metrics")[2], file("gpu_metrics")[3]));
             }
             "gm_throttle_bits" => return self.flags("metrics.flag_"),
             "throttle" | "gt0_throttle" => return self.flags("throttle."),
@@ -145,7 +153,8 @@ impl Bench {
             ("gpu.vram_used", "vram_used"),
             ("memory.busy", "mem_busy gm_mem_busy"),
         ] {
-            let rows = rows.iter().filter(|row| row[1] == self.gpu.address && metrics.split(' ').any(|it| it == row[2]));
+            let rows =
+                rows.iter().filter(|row| row[1] == self.gpu.address && metrics.split(' ').any(|it| it == row[2]));
             let (right, found) = (rows.filter_map(|row| row[3].parse().ok()).collect::<Vec<f64>>(), self.value(role));
             let is_right = right.is_empty() || right.iter().any(|right| found.is_some_and(|it| is_near(it, *right)));
             assert!(is_right, "{role} of {} is {found:?}, not one of {right:?}", self.gpu.name);
@@ -215,5 +224,8 @@ fn devices_gives_a_captured_machine_by_id_and_role_with_each_client_once() {
     let (readings, processes) = (&devices[0]["readings"], &devices[0]["processes"]);
     let ids = ["gpu.busy", "gpu.power", "gpu.power_limited", "gpu.heat_limited", "link.speed", "hwmon.fan1"];
     assert_eq!(ids.map(|id| readings[id].as_f64().unwrap().round()), [100.0, 178.0, 100.0, 0.0, 32.0, 1755.0]);
-    assert_eq!(processes.as_array().unwrap().iter().map(|it| &it["name"]).collect::<Vec<_>>(), ["Game (x64).exe", "obs"]);
+    assert_eq!(
+        processes.as_array().unwrap().iter().map(|it| &it["name"]).collect::<Vec<_>>(),
+        ["Game (x64).exe", "obs"]
+    );
 }

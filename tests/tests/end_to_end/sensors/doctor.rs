@@ -27,7 +27,10 @@ fn a_bundle_reads_like_its_machine_and_names_nobody() {
     player.run("frameglass doctor --root root --bundle").succeeded();
     let bundled = listing(&player, "frameglass-bundle");
     assert_eq!(bundled, listing(&player, "root"));
-    assert_eq!((&bundled[0]["readings"]["gpu.power"], &bundled[0]["processes"][0]["pid"]), (&250.0.into(), &500.into()));
+    assert_eq!(
+        (&bundled[0]["readings"]["gpu.power"], &bundled[0]["processes"][0]["pid"]),
+        (&250.0.into(), &500.into())
+    );
     assert_eq!(player.run("grep -r secret frameglass-bundle").code, Some(1));
     assert_eq!(player.run("find frameglass-bundle -lname '/*'").succeeded().output, "");
     player.run("frameglass doctor --root root --bundle frameglass-bundle").failed_with(1, "exists already");

@@ -15,7 +15,17 @@ use super::captured::unpack_roots;
 use super::{value, wait_for_gap, with_radeon};
 
 /// These cannot wake a GPU.
-const HARMLESS: [&str; 3] = ["uevent", "revision", "mem_info_vram_total"];
+const HARMLESS: [&str; 9] = [
+    "uevent",
+    "vendor",
+    "device",
+    "subsystem_vendor",
+    "subsystem_device",
+    "class",
+    "revision",
+    "power_state",
+    "mem_info_vram_total",
+];
 
 /// Notes each opening and reading of a GPU's sensors and of its render node.
 struct Trace(OwnedFd);
@@ -36,7 +46,9 @@ impl Trace {
         let (mut reader, mut names) = (inotify::Reader::new(&self.0, &mut buffer), BTreeSet::new());
         while let Ok(event) = reader.next() {
             let name = event.file_name().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default();
-            names.extend(Some(name).filter(|name| !event.events().contains(ReadFlags::ISDIR) && !HARMLESS.contains(&&**name)));
+            names.extend(
+                Some(name).filter(|name| !event.events().contains(ReadFlags::ISDIR) && !HARMLESS.contains(&&**name)),
+            );
         }
         names
     }
@@ -53,7 +65,8 @@ fn no_command_opens_a_file_of_a_captured_laptops_sleeping_gpu() {
     let _screen = Screen::new(&mut player);
     let root = player.path("roots/laptop-780m-rx7600s-asleep");
     let trace = Trace::new(&root.join("sys/bus/pci/devices/0000:03:00.0"), &root.join("dev/dri/renderD128"));
-    for command in ["devices", "counters", "doctor", "doctor --bundle", "doctor --self-test", "record --duration 600ms"] {
+    for command in ["devices", "counters", "doctor", "doctor --bundle", "doctor --self-test", "record --duration 600ms"]
+    {
         player.run(&format!("frameglass --root '{}' {command}", root.display()));
     }
     let window = Window::open(&player, &format!("--root '{}'", root.display()));

@@ -69,12 +69,20 @@ fn report_and_export_give_the_reasons_and_the_hottest_places() {
     let player = Player::default();
     let file = write_small_file(&player);
     let text = player.run(&format!("frameglass report {file}")).succeeded().output;
-    for part in ["75.0 %  Waiting for memory", "100 %  add(float*, int)", "75.0 %  s_waitcnt vmcnt(0)", "25.0 %  /home/me/<b>.hip:7"] {
+    for part in [
+        "75.0 %  Waiting for memory",
+        "100 %  add(float*, int)",
+        "75.0 %  s_waitcnt vmcnt(0)",
+        "25.0 %  /home/me/<b>.hip:7",
+    ] {
         assert!(text.contains(part), "{text}");
     }
     player.run(&format!("frameglass report {file} -o page.html")).succeeded();
     let page = player.read("page.html");
-    assert!(page.contains("Waiting for memory") && page.contains("&lt;b&gt;.hip:9") && !page.contains("/home/me"), "{page}");
+    assert!(
+        page.contains("Waiting for memory") && page.contains("&lt;b&gt;.hip:9") && !page.contains("/home/me"),
+        "{page}"
+    );
     assert_eq!(player.export(file).numbers("pc.stall_waitcnt").iter().sum::<f64>(), 300.0);
     player.run(&format!("frameglass export {file} -o {file}")).failed_with(1, "recording");
     player.run("frameglass report a_kernel_trace.csv").failed_with(1, "open the pc_sampling file beside it");

@@ -7,8 +7,7 @@ use frameglass_tests::{wait_for, wait_until};
 use super::{value, wait_for_gap, with_radeon};
 
 /// Starts once the file `go` exists, after telling its process id.
-pub const GAME: &str =
-    "sh -c 'echo $$ >pid; until [ -e go ]; do sleep 0.05; done; exec test-game --frames 99999 --sleep-ms 10 --until end'";
+pub const GAME: &str = "sh -c 'echo $$ >pid; until [ -e go ]; do sleep 0.05; done; exec test-game --frames 99999 --sleep-ms 10 --until end'";
 
 /// Gives the game memory on the APU, after a mere look at the card.
 pub fn start_game_on_apu(player: &Player, card: &Card, apu: &Card) -> u32 {
@@ -62,5 +61,8 @@ fn nvidias_driver_gives_each_process_its_load_and_memory() {
     let device = &player.run("frameglass devices --json").json()[0];
     let process = &device["processes"][0];
     assert_eq!((&process["name"], &process["vram_bytes"]), (&"frameglass".into(), &(1u64 << 30).into()));
-    assert_eq!([&process["busy"], &process["engines"]["enc"], &device["readings"]["gpu.others_busy"]], [58.0, 9.0, 58.0]);
+    assert_eq!(
+        [&process["busy"], &process["engines"]["enc"], &device["readings"]["gpu.others_busy"]],
+        [58.0, 9.0, 58.0]
+    );
 }
