@@ -43,10 +43,15 @@ impl View {
         self.place(if self.is_following { extent.end_ns } else { self.span.end_ns }, self.span.length_ns());
     }
 
+    /// A file of PC samples may be only microseconds long.
+    fn shortest_ns(&self) -> i64 {
+        (self.extent.length_ns() / 10).clamp(1000, SHORTEST_NS)
+    }
+
     /// Keeps the view on the data. One that is longer than the data ends where that does.
     fn place(&mut self, end_ns: i64, length_ns: i64) {
         let length_ns =
-            length_ns.clamp(SHORTEST_NS, self.extent.length_ns().max(LIVE_LENGTH_NS).max(self.span.length_ns()));
+            length_ns.clamp(self.shortest_ns(), self.extent.length_ns().max(LIVE_LENGTH_NS).max(self.span.length_ns()));
         let end_ns = end_ns
             .max(self.extent.start_ns + length_ns.min(self.span.end_ns - self.extent.start_ns))
             .min(self.extent.end_ns);
@@ -56,7 +61,7 @@ impl View {
     /// A factor above 1 zooms in. A following view goes on following, and so zooms at its right edge.
     pub fn zoom(&mut self, factor: f64, anchor_ns: i64) {
         let anchor_ns = if self.is_following { self.span.end_ns } else { anchor_ns };
-        let length_ns = ((self.span.length_ns() as f64 / factor) as i64).max(SHORTEST_NS);
+        let length_ns = ((self.span.length_ns() as f64 / factor) as i64).max(self.shortest_ns());
         let after_anchor = (self.span.end_ns - anchor_ns) as f64 / self.span.length_ns() as f64;
         self.place(anchor_ns + (after_anchor * length_ns as f64) as i64, length_ns);
     }
