@@ -38,10 +38,13 @@ impl<'a> Window<'a> {
 
     /// For a command line that starts Frameglass in some other way.
     pub fn run(player: &'a Player, line: &str) -> Self {
-        let program = player.start(line);
-        let find = || {
-            player.run("xdotool search --onlyvisible --name ' - Frameglass$'").output.lines().next().map(str::to_owned)
-        };
+        Self::named(player, line, " - Frameglass$")
+    }
+
+    /// The window of any program, by a pattern for its title.
+    pub fn named(player: &'a Player, line: &str, title: &str) -> Self {
+        let (program, search) = (player.start(line), format!("xdotool search --onlyvisible --name '{title}'"));
+        let find = || player.run(&search).output.lines().next().map(str::to_owned);
         let window = Self { id: wait_for("the window", find), player, program };
         window.focus();
         window
@@ -73,6 +76,35 @@ impl<'a> Window<'a> {
 
     pub fn type_text(&self, text: &str) {
         self.xdotool(&["type", text]);
+    }
+
+    /// Runs a command from the palette, and waits for these words in the title.
+    #[track_caller]
+    pub fn command(&self, words: &str, title: &str) {
+        self.press("ctrl+k");
+        self.wait_for_title("Commands");
+        self.type_text(words);
+        self.press("Return");
+        wait_until("the palette to close", || !self.title().contains("Commands"));
+        self.wait_for_title(title);
+    }
+
+    pub fn resize(&self, width: u32, height: u32) {
+        self.xdotool(&["windowsize", "--sync", &self.id, &width.to_string(), &height.to_string()]);
+    }
+
+    pub fn move_to(&self, x: u32, y: u32) {
+        self.xdotool(&["windowmove", &self.id, &x.to_string(), &y.to_string()]);
+    }
+
+    pub fn size(&self) -> (u32, u32) {
+        let geometry = self.xdotool(&["getwindowgeometry", "--shell", &self.id]);
+        let number = |name| geometry.lines().find_map(|line| line.strip_prefix(name)?.parse().ok()).unwrap();
+        (number("WIDTH="), number("HEIGHT="))
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.program.pid()
     }
 
     pub fn click(&self, x: u32, y: u32) {

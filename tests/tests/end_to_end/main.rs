@@ -3,6 +3,7 @@
 mod bad_input;
 mod control;
 mod demo;
+mod desktops;
 mod discovery;
 mod files;
 mod intel_definitions;

@@ -7,17 +7,24 @@ use clap::Parser;
 use frameglass_tests::median;
 use frameglass_tests::player::Player;
 
+mod answers;
 mod igt;
 mod intel;
 mod logs;
+mod made_up;
 mod nvidia;
 mod sensors;
 mod session;
+mod window;
 
 #[derive(Parser)]
 enum Benchmark {
     /// Sessions of a minute and of an hour: size, opening, drawing, report and export
     Session,
+    /// The window: drawing beside plain egui_plot, searching, and its cost beside a game
+    Window,
+    /// Analysing an hour at 240 FPS
+    Answers,
     /// A million OA reports beside intel-gpu-tools, and live sampling on the simulated kernel
     Intel {
         /// A folder with Mesa's oa-sklgt2.xml, plain or compressed
@@ -37,6 +44,8 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Session => session::run(),
+        Benchmark::Window => window::run(),
+        Benchmark::Answers => answers::run(),
         Benchmark::Logs(arguments) => logs::run(arguments),
         Benchmark::Sensors(arguments) => sensors::run(arguments),
         Benchmark::Intel { metrics } => intel::run(&metrics.canonicalize()?),

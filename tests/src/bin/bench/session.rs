@@ -5,23 +5,27 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use frameglass_backend::counter::{Counter, Pick, Series};
-use frameglass_backend::event::{Setup, Stream, Subject};
-use frameglass_backend::monitor::Sink;
-use frameglass_backend::session::{Destination, Recording, Writer};
-use frameglass_backend::sources::frames;
-use frameglass_backend::time::{MILLISECOND, SECOND, Span};
+use frameglass_backend::counter::{Counter, Series};
+
+use frameglass_backend::session::Recording;
+
+use frameglass_backend::time::Span;
 use frameglass_tests::player::Player;
 use frameglass_tests::screen::player_with_screen;
 use frameglass_tests::{THIRTEEN_METRICS, repository};
 
+use crate::made_up::{Session, noise};
 use crate::{load_percent, quietly, race, seconds_of};
 
-const FRAME_NS: i64 = SECOND / 144;
+
+
+pub fn demo() -> anyhow::Result<Recording> {
+    Ok(Recording::open(&repository().join("assets/demo.frameglass"))?)
+}
 
 /// With the samples that each repeats.
-fn real_counters() -> anyhow::Result<(Vec<Counter>, Vec<Vec<f64>>)> {
-    let store = Recording::open(&repository().join("assets/demo.frameglass"))?.store;
+pub fn real_counters() -> anyhow::Result<(Vec<Counter>, Vec<Vec<f64>>)> {
+    let store = demo()?.store;
     let catalogue = store.catalogue();
     let copy = |(index, id): (usize, &str)| {
         let counter = catalogue.get(id).expect("the demo has it").into_owned();
@@ -32,37 +36,6 @@ fn real_counters() -> anyhow::Result<(Vec<Counter>, Vec<Vec<f64>>)> {
         (Counter { id: format!("copy{index}.{id}"), role: None, max: counter.max.clone().filter(|max| max.inputs().is_empty()), ..counter }, values)
     };
     Ok(THIRTEEN_METRICS.into_iter().cycle().take(32).enumerate().map(copy).unzip())
-}
-
-/// `value` gets a counter's place and a sample's number.
-fn write(
-    path: &std::path::Path,
-    counters: &[Counter],
-    seconds: i64,
-    value: impl Fn(usize, usize) -> f64,
-) -> anyhow::Result<()> {
-    let setup = Setup {
-        tracks: counters.iter().take(16).map(|counter| Pick::plain(&counter.id)).collect(),
-        ..Setup::default()
-    };
-    let (mut sink, mut writer) = (Sink::default(), Writer::create(&Destination::New(path.to_owned()), &setup)?);
-    let work = sink.open_table(Subject::GpuWork(String::new()), counters);
-    let stream = sink.open_table(Subject::Stream(Stream::new("made-up", 0)), &frames::columns_with_gpu_times());
-    let mut present_ns = SECOND;
-    for half in Span::new(SECOND, (1 + seconds) * SECOND).steps(0, SECOND / 2) {
-        for sample in half.steps(0, MILLISECOND) {
-            let number = (sample.start_ns / MILLISECOND) as usize;
-            sink.push(work, sample, (0..counters.len()).map(|counter| value(counter, number)));
-        }
-        while present_ns < half.end_ns {
-            let frame = Span::new(present_ns, present_ns + FRAME_NS + fastrand::i64(0..100_000));
-            sink.push(stream, frame, frames::row_with_gpu_times(frame, false, Some(frame.widened(-MILLISECOND))));
-            present_ns = frame.end_ns;
-        }
-        sink.take_events().iter().try_for_each(|event| writer.write(event))?;
-        writer.flush()?;
-    }
-    Ok(writer.finish().map(drop)?)
 }
 
 fn reduce(recording: &Recording, view: Span) {
@@ -119,15 +92,12 @@ fn print_sizes(player: &Player, what: &str, name: &str) -> anyhow::Result<()> {
 
 pub fn run() -> anyhow::Result<()> {
     let ((player, _screen), (counters, samples)) = (player_with_screen(), real_counters()?);
-    let noise = |counter: usize, _| {
-        if counters[counter].is_count() { fastrand::u32(..100_000).into() } else { 40.0 + 50.0 * fastrand::f64() }
-    };
-    write(&player.path("noise"), &counters, 60, noise)?;
+    Session::new(&counters, &|counter, _| noise(&counters[counter])).write(&player.path("noise"), 60)?;
     print_sizes(&player, "60 s of noise", "noise")?;
     for seconds in [60, 3600, 36_000] {
         let name = format!("{seconds}.frameglass");
         let path = player.path(&name);
-        write(&path, &counters, seconds, |counter, number| samples[counter][number % samples[counter].len()])?;
+        Session::new(&counters, &|counter, number| samples[counter][number % samples[counter].len()]).write(&path, seconds)?;
         print_sizes(&player, &format!("{seconds} s"), &name)?;
         let mut open = || Recording::open(&path).map(|it| reduce(&it, it.store.span().unwrap())).unwrap();
         println!("  open and reduce 16 tracks: {:.1} ms", 1e3 * race(5, [&mut open])[0]);
