@@ -19,8 +19,10 @@ const MOST_RUNS: usize = 1000;
 const BETWEEN_RUNS_MS: f64 = 1000.0;
 
 pub fn is_capture(path: &Path) -> bool {
-    let is_json = |text: &String| text.trim_start().starts_with('{');
-    super::sheet::first_piece(path).filter(is_json).is_some_and(|text| text.to_ascii_lowercase().contains("\"runs\""))
+    let has_runs = |text: String| {
+        text.to_ascii_lowercase().split("\"runs\"").skip(1).any(|rest| rest.trim_start().starts_with(':'))
+    };
+    super::sheet::first_piece(path).is_some_and(has_runs)
 }
 
 /// In any letter case.

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use crate::counter::{Catalogue, Counter, Kind, Listing, Unit};
+use super::sheet::key;
+use crate::counter::formula::is_id;
+use crate::counter::{Catalogue, Counter, Formula, Kind, Listing, Unit};
 use crate::sources::{frames, nvidia_pm};
 
 static KNOWN: LazyLock<Catalogue> = LazyLock::new(|| {
@@ -17,9 +19,13 @@ static KNOWN: LazyLock<Catalogue> = LazyLock::new(|| {
     )
 });
 
-/// The id as Frameglass spells it.
-pub fn spelling(id: &str) -> &str {
-    KNOWN.listed().find(|counter| counter.id.eq_ignore_ascii_case(id)).map_or(id, |counter| &counter.id)
+/// The id that a column's name stands for, as Frameglass spells it.
+pub fn id_of(name: &str) -> Option<&str> {
+    let known = || {
+        let wanted = key(name);
+        KNOWN.listed().find(|counter| key(&counter.id) == wanted).map(|counter| counter.id.as_str())
+    };
+    KNOWN.get(name).map(|_| name).or_else(known).or(is_id(name).then_some(name))
 }
 
 pub fn is_count(id: &str) -> bool {
@@ -52,7 +58,7 @@ pub fn column(id: &str) -> Counter {
     };
     match known.kind {
         Kind::Role { .. } => {
-            let max = known.unit.is_percent().then_some(crate::counter::Formula::Number(100.0));
+            let max = known.unit.is_percent().then_some(Formula::Number(100.0));
             let (role, listing) = (Some(id.to_owned()), Listing::Internal);
             Counter { id: format!("log.{id}"), kind, max, role, listing, unavailable: None, ..known }
         }

@@ -120,7 +120,8 @@ impl<'a> Log<'a> {
             .map(|(id, values)| (known::column(id), values))
             .unzip();
         let is_frame = |span: &Span| span.length_ns() > 0;
-        let kept: Vec<_> = spans.iter().copied().filter(is_frame).collect();
+        let mut kept = spans.clone();
+        kept.retain(is_frame);
         self.rows_without_time += spans.len() - kept.len();
         for column in columns.iter_mut().filter(|column| column.len() > kept.len()) {
             let mut rows = spans.iter();

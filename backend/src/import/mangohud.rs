@@ -1,10 +1,11 @@
 //! MangoHud's logs, from 0.4.1 on. They do not say what unit they use or whether they hold every frame; the numbers do.
 
+use std::num::NonZero;
 use std::path::Path;
 
 use super::log::{Frames, Log, usual};
 use super::sensors::{self, Readings};
-use super::sheet::{Header, Sheet, key};
+use super::sheet::{End, Header, Sheet, key};
 use crate::event::Stream;
 use crate::files::FileError;
 use crate::session::{Recording, details};
@@ -14,6 +15,7 @@ pub const EXPORT_MARK: &str = "via Frameglass";
 
 /// Version 0.4.1 names none of its columns.
 const OLDEST_COLUMNS: [&str; 4] = ["fps", "cpu_load", "gpu_load", "elapsed"];
+const ROWS_FOR_UNIT: usize = 1000;
 /// In a log of every frame, the clock's usual step is within this share of the frame time.
 const STEP_SLACK: f64 = 0.1;
 /// These cannot be zero, which MangoHud writes for what it could not read.
@@ -32,41 +34,82 @@ fn is_system_names(cells: &[String]) -> bool {
     cells.iter().map(|cell| key(cell)).take(4).eq(["os", "cpu", "gpu", "ram"])
 }
 
-pub fn read(path: &Path, mut sheet: Sheet) -> Result<Recording, FileError> {
-    let mut log = Log::new(path);
-    let mut system = sheet.above.iter().skip_while(|cells| !is_system_names(cells)).nth(1).cloned();
-    let is_oldest = is_system_names(&sheet.header.names);
-    if is_oldest {
-        sheet.header = Header::new(OLDEST_COLUMNS.map(str::to_owned).to_vec());
-    }
-    let [fps, time, elapsed] = ["fps", "frametime", "elapsed"].map(|name| sheet.header.column(name));
-    let mut readings = Readings::new(&sheet.header, sensors::MANGOHUD);
-    let (mut rates, mut times, mut stamps) = (Vec::new(), Vec::new(), Vec::<f64>::new());
-    let end = sheet.rows(|row| {
-        if is_oldest && system.is_none() {
-            system = Some(row.texts());
-            return Ok(());
-        }
-        let (rate, time, stamp) = (row.optional(fps)?, row.optional(time)?, row.optional(elapsed)?);
-        if let Some(column) =
-            elapsed.filter(|_| stamps.last().is_some_and(|last| stamp < *last || (stamp.is_nan() && !last.is_nan())))
-        {
-            return Err(row.wrong(column, "a later time than in the row before"));
-        }
-        readings.add(row, times.len())?;
-        rates.push(rate);
-        times.push(time);
-        stamps.push(stamp);
-        Ok(())
-    })?;
-    log.ended(end);
-    system.into_iter().for_each(|values| add_facts(&mut log, &values));
+/// The rows of a log, or of a part of one.
+struct Rows {
+    /// Of 0.4.1, where they are the first row.
+    system: Option<Vec<String>>,
+    /// Of `fps` and `frametime`, which tells the latter's unit, in the first rows.
+    products: Vec<f64>,
+    times: Vec<f64>,
+    stamps: Vec<f64>,
+    readings: Readings,
+    end: End,
+}
 
-    let stamps_per_ms = if time.is_some() { 1e6 } else { 1e3 };
+impl Rows {
+    fn read(mut sheet: Sheet) -> Result<Self, FileError> {
+        let is_oldest = is_system_names(&sheet.header.names);
+        if is_oldest {
+            sheet.header = Header::new(OLDEST_COLUMNS.map(str::to_owned).to_vec());
+        }
+        let [fps, time, elapsed] = ["fps", "frametime", "elapsed"].map(|name| sheet.header.column(name));
+        let (mut readings, mut system) = (Readings::new(&sheet.header, sensors::MANGOHUD), None);
+        let (mut products, mut times, mut stamps) = (Vec::new(), Vec::new(), Vec::<f64>::new());
+        let end = sheet.rows(|row| {
+            if is_oldest && system.is_none() {
+                system = Some(row.texts());
+                return Ok(());
+            }
+            let frame_time = if time.is_some() { row.optional(time)? } else { 1000.0 / row.optional(fps)? };
+            let stamp = row.optional(elapsed)?;
+            let goes_back = |last: &f64| stamp < *last || (stamp.is_nan() && !last.is_nan());
+            if let Some(column) = elapsed.filter(|_| stamps.last().is_some_and(goes_back)) {
+                return Err(row.wrong(column, "a later time than in the row before"));
+            }
+            if products.len() < ROWS_FOR_UNIT {
+                products.push(row.optional(fps)? * frame_time);
+            }
+            readings.add(row, times.len())?;
+            times.push(frame_time);
+            stamps.push(stamp);
+            Ok(())
+        })?;
+        Ok(Self { system, products, times, stamps, readings, end })
+    }
+
+    /// `None` if that fails, and then reading it in one part tells why.
+    fn read_in_parts(sheet: Sheet) -> Option<Self> {
+        let parts = sheet.into_parts(std::thread::available_parallelism().map_or(1, NonZero::get));
+        let parts: Vec<_> = std::thread::scope(|scope| {
+            let threads: Vec<_> = parts.into_iter().map(|part| scope.spawn(|| Self::read(part))).collect();
+            threads.into_iter().map(|thread| thread.join().ok()?.ok()).collect::<Option<_>>()
+        })?;
+        let mut parts = parts.into_iter();
+        let mut all = parts.next()?;
+        for mut part in parts {
+            all.stamps.last().zip(part.stamps.first()).filter(|(last, next)| last.total_cmp(next).is_le())?;
+            all.readings.append(part.readings, all.times.len());
+            all.times.append(&mut part.times);
+            all.stamps.append(&mut part.stamps);
+            all.end = part.end;
+        }
+        Some(all)
+    }
+}
+
+pub fn read(path: &Path, sheet: Sheet) -> Result<Recording, FileError> {
+    let (mut log, has_times) = (Log::new(path), sheet.header.has(&["frametime"]));
+    let above = sheet.above.iter().skip_while(|cells| !is_system_names(cells)).nth(1).cloned();
+    let in_parts = find(path).filter(|_| has_times).and_then(Rows::read_in_parts);
+    let Rows { system, products, mut times, mut stamps, readings, end } =
+        in_parts.map_or_else(|| Rows::read(sheet), Ok)?;
+    log.ended(end);
+    system.or(above).into_iter().for_each(|values| add_facts(&mut log, &values));
+
+    let stamps_per_ms = if has_times { 1e6 } else { 1e3 };
     let first = stamps.iter().copied().find(|stamp| !stamp.is_nan()).unwrap_or_default();
     stamps.iter_mut().for_each(|stamp| *stamp = (*stamp - first) / stamps_per_ms);
-    match usual(times.len(), |row| rates[row] * times[row]) {
-        None if time.is_none() => times = rates.iter().map(|fps| 1000.0 / fps).collect(),
+    match usual(products.len(), |row| products[row]) {
         None | Some(30.0..30e3) => {}
         Some(30e3..30e6) => times.iter_mut().for_each(|time| *time /= 1000.0),
         Some(_) => {
@@ -77,12 +120,12 @@ pub fn read(path: &Path, mut sheet: Sheet) -> Result<Recording, FileError> {
         }
     }
     let steps = usual(times.len().saturating_sub(1), |row| (stamps[row + 1] - stamps[row]) / times[row + 1]);
-    let sampled = time.is_none() || steps.is_some_and(|frames| (frames - 1.0).abs() > STEP_SLACK);
-    if time.is_none() {
+    let sampled = !has_times || steps.is_some_and(|frames| (frames - 1.0).abs() > STEP_SLACK);
+    if !has_times {
         log.remarks
             .push("This version of MangoHud logs no frame times; they are worked out from its mean FPS".to_owned());
     }
-    if elapsed.is_none() {
+    if stamps.iter().all(|stamp| stamp.is_nan()) {
         log.remarks.push("Without the column `elapsed` there is no telling whether every frame was logged".to_owned());
     }
     let stream = Stream { sampled, ..Stream::new(log.name(), 0) };

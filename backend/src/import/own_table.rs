@@ -5,7 +5,7 @@ use std::path::Path;
 use super::known;
 use super::log::Log;
 use super::sheet::{Row, Sheet};
-use crate::counter::formula::{Measure, is_id};
+use crate::counter::formula::Measure;
 use crate::counter::{Counter, Formula, Kind, Listing};
 use crate::event::{Rows, Stream, Subject, TableId, TableSpec};
 use crate::files::FileError;
@@ -50,9 +50,10 @@ fn counters(sheet: &Sheet) -> (Vec<Cells>, Vec<Counter>) {
     let listed: Vec<_> =
         names.iter().filter_map(|name| name.strip_prefix(COUNTS_PREFIX)).flat_map(str::split_whitespace).collect();
     let aliased = ALIASES.iter().filter_map(|(name, id)| Some((sheet.header.column(name)?, *id)));
-    let named = names.iter().enumerate().filter(|(_, name)| name.contains('.') && is_id(name));
-    let ids: Vec<_> = aliased.chain(named.map(|(column, name)| (column, known::spelling(name)))).collect();
-    let note = |id: &str, kind| names.iter().position(|name| name.eq_ignore_ascii_case(&format!("{id}:{kind}")));
+    let named = names.iter().enumerate().filter(|(_, name)| name.contains('.') && !name.contains(':'));
+    let ids: Vec<_> = aliased.chain(named.filter_map(|(column, name)| Some((column, known::id_of(name)?)))).collect();
+    let note =
+        |id: &str, kind| sheet.header.column(&format!("{id}:{kind}")).filter(|column| names[*column].contains(':'));
     let is_raw = |input: &&str| ids.iter().any(|(_, id)| id == input) && known::formula(input).is_none();
 
     let (mut all, mut formulas) = (Vec::<Cells>::new(), Vec::from_iter(known::formula("frame.fps")));

@@ -33,7 +33,7 @@ pub const COLUMNS: [(&str, &[&str]); 7] = [
 ];
 
 pub fn find(path: &Path) -> Option<Sheet> {
-    Sheet::open(path, |header| header.has(&[BETWEEN_PRESENTS]) || header.has(&["FrameTime", "CPUBusy"]))
+    Sheet::open(path, |header| header.has(&[BETWEEN_PRESENTS]) || header.has(&["FrameTime", "CPUBusy", "CPUWait"]))
 }
 
 /// Where a table has what.
@@ -127,6 +127,9 @@ pub fn read(path: &Path, sheet: Sheet) -> Result<Recording, FileError> {
             }
             None => {
                 let stream = layout.stream(row, &log)?;
+                if stream.part.is_empty() && groups.first().is_some_and(|first| !first.frames.stream.part.is_empty()) {
+                    return Err(row.refused("no swap chain; if it is a row of totals, remove it"));
+                }
                 if !stream.is_desktop() {
                     names.iter().zip(row.texts()).for_each(|(name, value)| log.fact(name, &value));
                 }

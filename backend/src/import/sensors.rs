@@ -1,5 +1,7 @@
 //! The sensors of other tools' logs.
 
+use std::ops::RangeInclusive;
+
 use super::log::Column;
 use super::sheet::{Header, Row};
 use crate::files::FileError;
@@ -67,6 +69,9 @@ pub const CAPFRAMEX: &[Sensor] = &[
 #[derive(Clone)]
 pub struct Readings {
     sensors: Vec<(usize, Sensor)>,
+    /// From the first sensor's column to the last, and their text in the row before.
+    columns: RangeInclusive<usize>,
+    text: String,
     current: Vec<f64>,
     /// The row that each sample begins with.
     first_rows: Vec<usize>,
@@ -77,17 +82,33 @@ pub struct Readings {
 impl Readings {
     pub fn new(header: &Header, sensors: &[Sensor]) -> Self {
         let sensors: Vec<_> = sensors.iter().filter_map(|sensor| Some((header.column(sensor.0)?, *sensor))).collect();
-        Self { current: vec![f64::NAN; sensors.len()], sensors, first_rows: Vec::new(), values: Vec::new() }
+        let columns = || sensors.iter().map(|(column, _)| *column);
+        let (columns, current) =
+            (columns().min().unwrap_or(0)..=columns().max().unwrap_or(0), vec![f64::NAN; sensors.len()]);
+        Self { sensors, columns, text: String::new(), current, first_rows: Vec::new(), values: Vec::new() }
+    }
+
+    /// Adds those of the rows that follow the first `rows`.
+    pub fn append(&mut self, later: Self, rows: usize) {
+        let is_same = |(a, b): (&f64, &f64)| a.to_bits() == b.to_bits();
+        let repeats = usize::from(!later.first_rows.is_empty() && self.current.iter().zip(&later.values).all(is_same));
+        self.first_rows.extend(later.first_rows.iter().skip(repeats).map(|row| rows + row));
+        self.values.extend(later.values.iter().skip(repeats * self.sensors.len()));
+        self.current = later.current;
     }
 
     /// `number` counts the rows of the stream. A row that fails adds nothing.
     #[inline]
     pub fn add(&mut self, row: &Row<'_>, number: usize) -> Result<(), FileError> {
-        let mut is_new = self.first_rows.is_empty();
+        let (text, mut is_new) = (row.raw_run(&self.columns), self.first_rows.is_empty());
+        if !is_new && text == self.text {
+            return Ok(());
+        }
         for ((column, _), current) in self.sensors.iter().zip(&mut self.current) {
             let value = row.number(*column)?;
             is_new |= std::mem::replace(current, value).to_bits() != value.to_bits();
         }
+        text.clone_into(&mut self.text);
         if is_new {
             self.first_rows.push(number);
             self.values.extend(&self.current);

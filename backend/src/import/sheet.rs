@@ -5,8 +5,8 @@
 //! row was cut, takes a space before a quote for text, and copies every cell.
 
 use std::fs::File;
-use std::io::Read;
-use std::ops::Range;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Take};
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use crate::files::FileError;
@@ -16,13 +16,17 @@ const LONGEST_ROW_MIB: usize = 1;
 const MOST_LINES_ABOVE_HEADER: usize = 100;
 /// The header must lie in the first piece.
 const PIECE_BYTES: u64 = 256 << 10;
+const SMALLEST_PART_BYTES: u64 = 4 << 20;
 const SEPARATORS: [u8; 3] = *b",;\t";
 const NO_VALUE: [&str; 6] = ["", "-", "na", "n/a", "#n/a", "null"];
 const LONGEST_QUOTED_CELL: usize = 40;
 
-/// What is left of a name without letter case, spaces and punctuation.
+/// What is left of a name without letter case, spaces and punctuation. OCAT has both `GPU` and `GPU #`.
 pub(crate) fn key(name: &str) -> String {
-    name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|character| character.is_alphanumeric() || *character == '#')
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 /// The names of the columns.
@@ -56,6 +60,9 @@ pub(crate) struct Sheet {
     separator: u8,
     /// Where the header ends in the first piece.
     body: usize,
+    has_decimal_commas: bool,
+    /// The cells of the row before, once there is one.
+    previous_width: Option<usize>,
 }
 
 /// How the rows ended.
@@ -86,7 +93,37 @@ impl Sheet {
         let above = lines().take(count).map(|line| cells_of(line, separator));
         let above = above.filter(|cells| cells.iter().any(|cell| !cell.is_empty())).collect();
         let body = lines().take(count + 1).map(str::len).sum();
-        Some(Self { header, above, path: path.to_owned(), input, separator, body })
+        let has_decimal_commas = has_decimal_commas(&text[body..], separator);
+        Some(Self {
+            header,
+            above,
+            path: path.to_owned(),
+            input,
+            separator,
+            body,
+            has_decimal_commas,
+            previous_width: None,
+        })
+    }
+
+    /// Parts of a large table, in order, for a thread each. They are cut at line ends, so no cell may hold one, and only
+    /// the first knows its lines' numbers.
+    pub fn into_parts(mut self, most: usize) -> Vec<Self> {
+        let (size, mut later) = (self.input.size, Vec::new());
+        let count = (size / SMALLEST_PART_BYTES).min(most as u64)
+            * u64::from(self.input.decoder.encoding() == encoding_rs::UTF_8);
+        let mut end = size;
+        for index in (1..count).rev() {
+            let Some((input, start)) = Input::from_next_line(&self.path, size / count * index..end) else { break };
+            let (header, path, previous_width) =
+                (self.header.clone(), self.path.clone(), Some(self.header.names.len()));
+            later.insert(0, Self { header, above: Vec::new(), path, input, body: 0, previous_width, ..self });
+            end = start;
+        }
+        if !later.is_empty() {
+            self.input.file.set_limit(end - PIECE_BYTES);
+        }
+        [self].into_iter().chain(later).collect()
     }
 
     /// Calls `take` for each row that is not empty. If it fails on a last row that has no line end, that row counts as
@@ -94,9 +131,8 @@ impl Sheet {
     pub fn rows(mut self, mut take: impl FnMut(&Row<'_>) -> Result<(), FileError>) -> Result<End, FileError> {
         let path = &self.path;
         refuse_if_too_large(path, self.input.size)?;
-        let has_decimal_commas = has_decimal_commas(&self.input.text[self.body..], self.separator);
         let (mut start, mut cells, width) = (self.body, Vec::new(), self.header.names.len());
-        let mut previous_width = None;
+        let (mut previous_width, has_decimal_commas) = (self.previous_width, self.has_decimal_commas);
         loop {
             let Input { text, is_done, lines_before, .. } = &self.input;
             let next = split(text.as_bytes(), start, self.separator, &mut cells);
@@ -152,7 +188,7 @@ pub(crate) fn refuse_if_too_large(path: &Path, bytes: u64) -> Result<(), FileErr
 
 /// A window onto a file's text.
 struct Input {
-    file: File,
+    file: Take<File>,
     size: u64,
     decoder: encoding_rs::Decoder,
     bytes: Vec<u8>,
@@ -165,9 +201,21 @@ impl Input {
     fn open(path: &Path) -> Option<Self> {
         // Opening a pipe would wait for its writer.
         let size = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
-        let (file, decoder) = (File::open(path).ok()?, encoding_rs::UTF_8.new_decoder());
-        let mut input =
-            Self { file, size, decoder, bytes: Vec::new(), text: String::new(), lines_before: 0, is_done: false };
+        Self::new(File::open(path).ok()?.take(u64::MAX), size)
+    }
+
+    /// From the first line that starts in `bytes` to their end, and where that line starts.
+    fn from_next_line(path: &Path, bytes: Range<u64>) -> Option<(Self, u64)> {
+        let mut file = File::open(path).ok()?;
+        file.seek(SeekFrom::Start(bytes.start)).ok()?;
+        let skipped = BufReader::new(&file).take(PIECE_BYTES).skip_until(b'\n').ok()? as u64;
+        let start = file.seek(SeekFrom::Start(bytes.start + skipped)).ok().filter(|_| skipped < PIECE_BYTES)?;
+        Some((Self::new(file.take(bytes.end - start), bytes.end - start)?, start))
+    }
+
+    fn new(file: Take<File>, size: u64) -> Option<Self> {
+        let (decoder, bytes, text) = (encoding_rs::UTF_8.new_decoder(), Vec::new(), String::new());
+        let mut input = Self { file, size, decoder, bytes, text, lines_before: 0, is_done: false };
         input.refill(0).ok().map(|()| input)
     }
 
@@ -177,7 +225,7 @@ impl Input {
         self.text.drain(..keep_from);
         self.bytes.clear();
         self.bytes.reserve(PIECE_BYTES as usize);
-        self.is_done = (&self.file).take(PIECE_BYTES).read_to_end(&mut self.bytes)? == 0;
+        self.is_done = (&mut self.file).take(PIECE_BYTES).read_to_end(&mut self.bytes)? == 0;
         self.text.reserve(self.decoder.max_utf8_buffer_length(self.bytes.len()).unwrap_or_default());
         let _ = self.decoder.decode_to_string(&self.bytes, &mut self.text, self.is_done);
         Ok(())
@@ -259,6 +307,13 @@ impl Row<'_> {
         self.cells.get(column).map_or("", |cell| &self.text[cell.clone()])
     }
 
+    /// The same for neighbouring cells, with what lies between them.
+    #[inline]
+    pub fn raw_run(&self, columns: &RangeInclusive<usize>) -> &str {
+        let last = &self.cells[(*columns.end()).min(self.cells.len() - 1)];
+        self.cells.get(*columns.start()).map_or("", |first| &self.text[first.start..last.end])
+    }
+
     pub fn text(&self, column: usize) -> String {
         unquoted(self.raw(column))
     }
@@ -268,7 +323,7 @@ impl Row<'_> {
     }
 
     /// NaN for a cell that says there is no value, such as an empty one or `NA`.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, column: usize) -> Result<f64, FileError> {
         let cell = self.cells.get(column).map_or(&[][..], |cell| &self.text.as_bytes()[cell.clone()]);
         match fast_float2::parse::<f64, _>(cell) {
@@ -284,6 +339,7 @@ impl Row<'_> {
         column.map_or(Ok(f64::NAN), |column| self.number(column))
     }
 
+    #[inline(never)]
     fn unusual_number(&self, column: usize) -> Result<f64, FileError> {
         let cell = self.raw(column).trim();
         let (own_mark, other_mark) = if self.has_decimal_commas { (',', '.') } else { ('.', ',') };

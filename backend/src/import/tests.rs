@@ -68,6 +68,19 @@ fn a_log_cut_at_any_byte_keeps_its_whole_rows() {
 }
 
 #[test]
+fn a_large_log_is_read_in_parts_as_in_one() {
+    let padding = " ".repeat(200);
+    let rows: String =
+        (0..45_000).map(|row| format!("100,10,{},{padding}{row}0000000\n", row / 50 % 2 * 100)).collect();
+    let log = format!("fps,frametime,gpu_load,elapsed\n{rows}");
+    let recording = import("log.csv", &format!("{log}100,1")).unwrap();
+    let lengths: Vec<_> = recording.store.tables().iter().map(|table| table.len()).collect();
+    assert_eq!((lengths, value(&recording.store, "gpu.busy")), (vec![45_000, 900], Some(50.0)));
+    assert!(recording.warnings()[0].contains("cut short"));
+    assert!(import("log.csv", &format!("{log}100,x,1,1\n")).err().unwrap().contains("in line 45002"));
+}
+
+#[test]
 fn deleted_rows_are_a_gap_and_a_long_wait_is_a_pause() {
     let stamps = [(10, 0), (10, 10), (10, 20), (10, 5000), (200_000, 205_000), (10, 205_010)];
     let rows: String =
@@ -81,7 +94,7 @@ fn deleted_rows_are_a_gap_and_a_long_wait_is_a_pause() {
 fn presentmon_keeps_streams_apart_and_puts_the_game_first() {
     let headers = [
         "Application,ProcessID,SwapChainAddress,SyncInterval,TimeInSeconds,msBetweenPresents,msGPUActive,Dropped",
-        "Application,ProcessID,SwapChainAddress,SyncInterval,CPUStartQPC,FrameTime,GPUBusy,CPUBusy",
+        "Application,ProcessID,SwapChainAddress,SyncInterval,CPUStartQPC,FrameTime,GPUBusy,CPUBusy,CPUWait",
         "Application,ProcessID,SwapChainAddress,SyncInterval,TimeInMs,MsBetweenPresents,MsGPUBusy,MsCPUBusy",
     ];
     let rows = "dwm.exe,1,0x1,1,0,5,1,1\nGame.exe,2,0x00A,0,1,10,4,1\ndwm.exe,1,0x1,1,5,5,1,1\n\
@@ -116,6 +129,7 @@ fn what_holds_no_frames_says_what_it_is() {
     for (text, cause) in [
         ("0.1% Min FPS,1% Min FPS,97% Percentile FPS,Average FPS\n1,2,3,4", "is a summary by MangoHud"),
         ("TimeStamp,Application,Log Name,Avg FPS\n1,a,b,2\n", "is a summary by FrameView"),
+        ("SwapChainAddress,MsBetweenPresents\n0x1,10\n0x1,10\n,20\n", "in line 4, no swap chain"),
         ("fps,frametime,elapsed\n", "no rows with values"),
         ("fps,frametime,elapsed\n100,10,5\n100,10,1\n", "in line 3, \"1\" under elapsed"),
         ("fps,frametime,elapsed\n238813,418737,5\n", "a spreadsheet may have changed them"),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::store::Frame;
-use crate::time::Span;
+use crate::time::{MILLISECOND, SECOND, Span};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct FrameStats {
@@ -20,41 +20,47 @@ pub struct FrameStats {
 
 impl FrameStats {
     pub fn new(frames: impl Iterator<Item = Frame>) -> Self {
-        let (mut stats, mut times_ms) = (Self::default(), Vec::new());
+        // No frame that counts is longer than a pause, so its nanoseconds fit half the room of a float.
+        let (mut stats, mut times_ns, mut total_ms) = (Self::default(), Vec::<u32>::new(), 0.0);
         let mut sampled: Option<Span> = None;
-        for frame in frames {
+        frames.for_each(|frame| {
             stats.frames += 1;
-            times_ms.extend(frame.milliseconds().filter(|_| frame.is_timed));
+            if let Some(ms) = frame.milliseconds().filter(|_| frame.is_timed) {
+                times_ns.push((ms * MILLISECOND as f64 + 0.5) as u32);
+                total_ms += ms;
+            }
             if frame.sampled_ms.is_some() {
                 sampled = Some(Span::new(sampled.map_or(frame.span.end_ns, |span| span.start_ns), frame.span.end_ns));
             }
             stats.pauses.extend(frame.is_pause().then_some(frame.span));
-        }
-        if !times_ms.is_empty() {
-            let fps = |times_ms: &[f64]| 1000.0 * times_ms.len() as f64 / times_ms.iter().sum::<f64>();
-            stats.duration_s = sampled.map_or_else(|| times_ms.iter().sum::<f64>() / 1000.0, Span::seconds);
-            stats.avg_fps = Some(fps(&times_ms));
-            (stats.p50_ms, stats.p99_ms) = (Some(percentile(&mut times_ms, 50)), Some(percentile(&mut times_ms, 99)));
-            let first_slow = times_ms.len() - times_ms.len().div_ceil(100);
-            times_ms.select_nth_unstable_by(first_slow, f64::total_cmp);
-            stats.low1_fps = Some(fps(&times_ms[first_slow..]));
+        });
+        let count = times_ns.len();
+        if count > 0 {
+            stats.duration_s = sampled.map_or(total_ms / 1000.0, Span::seconds);
+            stats.avg_fps = Some(1000.0 * count as f64 / total_ms);
+            (stats.p50_ms, stats.p99_ms) =
+                (Some(percentile_ms(&mut times_ns, 50)), Some(percentile_ms(&mut times_ns, 99)));
+            let first_slow = count - count.div_ceil(100);
+            times_ns.select_nth_unstable(first_slow);
+            let slow_ns: u64 = times_ns[first_slow..].iter().copied().map(u64::from).sum();
+            stats.low1_fps = Some(SECOND as f64 * (count - first_slow) as f64 / slow_ns as f64);
         }
         stats
     }
 }
 
 /// Linear between the two nearest frames, as PresentMon, numpy and spreadsheets have it.
-fn percentile(values: &mut [f64], percent: usize) -> f64 {
-    let place = ((values.len() - 1) * percent) as f64 / 100.0;
-    let (_, below, above) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
-    *below + place.fract() * (above.iter().copied().reduce(f64::min).unwrap_or(*below) - *below)
+fn percentile_ms(times_ns: &mut [u32], percent: usize) -> f64 {
+    let place = ((times_ns.len() - 1) * percent) as f64 / 100.0;
+    let (_, &mut below, above) = times_ns.select_nth_unstable(place as usize);
+    let step = above.iter().min().map_or(0, |next| next - below);
+    (f64::from(below) + place.fract() * f64::from(step)) / MILLISECOND as f64
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::store::PAUSE_NS;
-    use crate::time::MILLISECOND;
 
     fn frames(times_ms: &[i64]) -> impl Iterator<Item = Frame> {
         times_ms.iter().enumerate().scan(0, |end_ns, (number, ms)| {

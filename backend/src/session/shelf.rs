@@ -11,7 +11,29 @@ use super::codec::Decoder;
 use crate::event::{Rows, TableSpec};
 use crate::store::block::{Detail, Place, Shelved};
 
-const BUDGET_BYTES: usize = 96 << 20;
+/// For the blocks that were read last. Statistics pass over a whole file, and would fill any budget to no purpose.
+const RECENT_BYTES: usize = 12 << 20;
+/// For those that were drawn, which the next picture needs again.
+const DRAWN_BYTES: usize = 84 << 20;
+
+/// Blocks in the order of their coming.
+#[derive(Default)]
+struct Queue {
+    details: VecDeque<Arc<Detail>>,
+    bytes: usize,
+}
+
+impl Queue {
+    /// Returns the oldest, as far as they no longer fit.
+    fn push(&mut self, detail: Arc<Detail>, most_bytes: usize) -> Vec<Arc<Detail>> {
+        let size = |detail: &Detail| detail.rows.len() * (detail.rows.columns.len() + 2) * size_of::<f64>();
+        self.bytes += size(&detail);
+        self.details.push_back(detail);
+        let oldest =
+            || self.details.pop_front_if(|_| self.bytes > most_bytes).inspect(|oldest| self.bytes -= size(oldest));
+        std::iter::from_fn(oldest).collect()
+    }
+}
 
 /// A message's bytes in the file.
 #[derive(Clone, Copy)]
@@ -28,14 +50,21 @@ pub enum Medium {
 pub struct Shelf {
     medium: Medium,
     decoder: Mutex<Decoder>,
-    recent: Mutex<(VecDeque<Arc<Detail>>, usize)>,
+    recent: Mutex<Queue>,
+    drawn: Mutex<Queue>,
     /// Offsets of what could not be read.
     damaged: Mutex<BTreeSet<u64>>,
 }
 
 impl Shelf {
     pub fn new(medium: Medium) -> Self {
-        Self { medium, decoder: Mutex::default(), recent: Mutex::default(), damaged: Mutex::default() }
+        Self {
+            medium,
+            decoder: Mutex::default(),
+            recent: Mutex::default(),
+            drawn: Mutex::default(),
+            damaged: Mutex::default(),
+        }
     }
 
     pub fn read(&self, Extent { offset, length }: Extent) -> Option<Vec<u8>> {
@@ -62,12 +91,9 @@ impl Shelf {
     }
 
     fn keep(&self, detail: Arc<Detail>) {
-        let size = |detail: &Detail| detail.rows.len() * (detail.rows.columns.len() + 2) * size_of::<f64>();
-        let (details, bytes) = &mut *self.recent.lock();
-        *bytes += size(&detail);
-        details.push_back(detail);
-        while *bytes > BUDGET_BYTES {
-            *bytes -= details.pop_front().map_or(*bytes, |oldest| size(&oldest));
+        let left = self.recent.lock().push(detail, RECENT_BYTES);
+        for detail in left.into_iter().filter(|detail| detail.was_walked()) {
+            self.drawn.lock().push(detail, DRAWN_BYTES);
         }
     }
 }

@@ -68,6 +68,10 @@ impl Detail {
         self.series.fill(OnceLock::new());
     }
 
+    pub fn was_walked(&self) -> bool {
+        self.series.iter().any(|series| series.get().is_some())
+    }
+
     pub fn walk(&self, spec: &TableSpec, series: usize, bins: &mut Bins<'_>) {
         let (spans, combine) = (&self.rows.spans, combine(spec, series));
         let Summarised { derived, pyramid } = self.series[series].get_or_init(|| {

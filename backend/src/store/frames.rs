@@ -67,26 +67,31 @@ impl Table {
         let columns = [TIME, CPU, GPU_BUSY, GPU_START, GPU_END].map(|id| self.spec.column(id));
         let is_sampled = self.spec.stream().is_some_and(|stream| stream.sampled);
         let details = self.blocks_in(span).iter().filter_map(|block| Some((block.first_row, block.detail()?)));
-        let frames = details.flat_map(move |(first_row, detail)| {
-            (0..detail.rows.len()).map(move |row| {
-                let [time, cpu, gpu_busy, gpu_start, gpu_end] =
-                    columns.map(|column| Some(detail.rows.columns[column?][row]).filter(|value| !value.is_nan()));
-                let span = detail.rows.spans[row];
+        details.flat_map(move |(first_row, detail)| {
+            let spans = &detail.rows.spans;
+            let [times, cpu, gpu_busy, gpu_start, gpu_end] =
+                columns.map(|column| column.map_or(&[][..], |it| &detail.rows.columns[it]));
+            let first = spans.partition_point(|frame| frame.end_ns <= span.start_ns);
+            let end = spans.partition_point(|frame| frame.start_ns < span.end_ns);
+            let frame = |row: usize| {
+                let value = |column: &[f64]| column.get(row).copied().filter(|value| !value.is_nan());
+                let (span, time) = (spans[row], value(times));
                 let after_present = |offset_ns: f64| span.end_ns + (offset_ns as i64).clamp(-PAUSE_NS, PAUSE_NS);
-                let gpu =
-                    gpu_start.zip(gpu_end).map(|(start, end)| Span::new(after_present(start), after_present(end)));
+                let gpu = value(gpu_start)
+                    .zip(value(gpu_end))
+                    .map(|(start, end)| Span::new(after_present(start), after_present(end)));
                 Frame {
                     number: first_row + row,
                     span,
                     is_timed: time.is_some(),
                     sampled_ms: time.filter(|_| is_sampled),
-                    cpu_ms: cpu.map(|ms| ms as f32),
-                    gpu_busy_ms: gpu_busy.map(|ms| ms as f32),
+                    cpu_ms: value(cpu).map(|ms| ms as f32),
+                    gpu_busy_ms: value(gpu_busy).map(|ms| ms as f32),
                     gpu: gpu.filter(|gpu| gpu.length_ns() > 0),
                 }
-            })
-        });
-        frames.filter(move |frame| frame.span.overlap_ns(span) > 0)
+            };
+            (first..if span.length_ns() > 0 { end } else { first }).map(frame).collect::<Vec<_>>()
+        })
     }
 }
 

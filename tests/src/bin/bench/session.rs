@@ -29,7 +29,15 @@ fn real_counters() -> anyhow::Result<(Vec<Counter>, Vec<Vec<f64>>)> {
         let mut values: Vec<_> = samples.into_iter().map(|(_, value)| value).collect();
         let shift = index / THIRTEEN_METRICS.len() * values.len() / 3;
         values.rotate_left(shift);
-        (Counter { id: format!("copy{index}.{id}"), role: None, max: None, ..counter }, values)
+        (
+            Counter {
+                id: format!("copy{index}.{id}"),
+                role: None,
+                max: counter.max.clone().filter(|max| max.inputs().is_empty()),
+                ..counter
+            },
+            values,
+        )
     };
     Ok(THIRTEEN_METRICS.into_iter().cycle().take(32).enumerate().map(copy).unzip())
 }

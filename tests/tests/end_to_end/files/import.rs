@@ -95,4 +95,10 @@ fn another_tools_log_is_not_replaced_by_an_export() {
     player.write("log.csv", log);
     player.run("frameglass export log.csv -o log.csv").failed_with(1, "is a recording");
     assert_eq!(player.read("log.csv"), log);
+
+    player.write("load.csv", "fps,frametime,cpu_load,elapsed\n100,10,5,10000000\n");
+    for _ in 0..2 {
+        player.run("frameglass export load.csv -o table.csv").succeeded();
+    }
+    player.run("frameglass export table.csv -o ./table.csv").failed_with(1, "is a recording");
 }
