@@ -239,6 +239,7 @@ pub enum Reason {
     NotInstalled,
     Busy,
     DoesNotFit,
+    Wrapped,
     Failed,
 }
 
@@ -252,6 +253,7 @@ impl Reason {
             Self::NotInstalled => "not installed",
             Self::Busy => "in use by another program",
             Self::DoesNotFit => "does not fit in one pass",
+            Self::Wrapped => "could have wrapped",
             Self::Failed => "failed",
         }
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::counter::search;
 use crate::files::entries;
-use crate::sources::{intel_oa, nvml};
+use crate::sources::{intel_oa, nvml, perf_monitor};
 
 mod names;
 
@@ -40,7 +40,7 @@ impl Gpu {
     }
 
     pub fn has_counters(&self) -> bool {
-        self.has_nvidia_driver() || self.has_intel_driver()
+        self.has_nvidia_driver() || self.has_intel_driver() || self.driver == perf_monitor::DRIVER
     }
 
     pub fn is_asleep(&self) -> bool {
@@ -113,7 +113,7 @@ pub fn discover(root: &Path) -> Vec<Gpu> {
             }
         }
     }
-    gpus
+    if gpus.is_empty() { perf_monitor::gpus_without_sysfs(root) } else { gpus }
 }
 
 /// The GPU that `wanted` names by its number in the list, its address or a part of its name. Unasked, it is one that

@@ -11,6 +11,9 @@ const FILE_NAME: &str = "settings.ron";
 pub struct Settings {
     /// The preset that was last chosen.
     pub preset: Option<String>,
+    /// A Tesla GPU's shader clock, which nouveau tells only to root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shader_clock_mhz: Option<u32>,
     /// How much "Save the last minutes" saves.
     pub last_minutes: Minutes,
     pub hotkeys: Hotkeys,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-pub use chips::{catalogue_of_chip, gpu_of_chip};
+pub use chips::{catalogue_of_chip, catalogue_of_game, gpu_of_chip};
 
 use crate::counter::{Catalogue, Counter, Offer};
 use crate::event::Reason;
@@ -33,7 +33,7 @@ mod testing;
 type Constructor = fn(&Context) -> Option<Box<dyn Source>>;
 
 /// The sources that read a GPU's sensors, which start quickly and need no permission.
-const SENSORS: &[Constructor] = &[nvml::source];
+const SENSORS: &[Constructor] = &[nvml::source, perf_monitor::device_source];
 const ALL: &[&[Constructor]] = &[
     &[frames::source, frames::statistics::source, nvidia_pm::source, intel_oa::source],
     perf_monitor::SOURCES,
@@ -125,6 +125,11 @@ pub trait Source: Send {
     /// Something that the user should know about the offer.
     fn notice(&self) -> Option<Problem> {
         None
+    }
+
+    /// Whether it is opened even when none of its counters is wanted, because it gives more than counters.
+    fn runs_unpicked(&self) -> bool {
+        false
     }
 
     /// The previous reader has been dropped. Tables that this opens are closed for it when it ends or fails.

@@ -242,6 +242,14 @@ impl<'a> Focus<'a> {
 
     /// Whether a table's samples are longer than the frames, so that they cannot tell one frame from the next.
     pub fn is_slower_than_frames(self, table: &Table) -> bool {
-        self.stream.and_then(Table::rate_hz).zip(table.rate_hz()).is_some_and(|(frames, samples)| samples < frames)
+        // What the probe counts has the spans of the frames, though not of every one.
+        let begins_with_frame = |block: &block::Block| {
+            let first = self.stream.and_then(|stream| stream.frames(block.span).next());
+            first.is_some_and(|frame| frame.span.start_ns == block.span.start_ns)
+        };
+        let is_by_frame = matches!(table.spec.subject, Subject::Process(_))
+            && table.blocks().iter().rev().take(2).any(begins_with_frame);
+        let rates = self.stream.and_then(Table::rate_hz).zip(table.rate_hz());
+        !is_by_frame && rates.is_some_and(|(frames, samples)| samples < frames)
     }
 }

@@ -75,7 +75,9 @@ impl Sampler {
             match sleep_on(commands, self.deadline) {
                 Ok(Command::Reconsider) => self.step(Self::reconsider),
                 Ok(Command::CatchUp(_done)) => self.step(Self::poll),
-                Err(RecvTimeoutError::Timeout) if self.reader.is_some() => self.step(Self::poll_on_time),
+                Err(RecvTimeoutError::Timeout) if self.reader.is_some() && !self.source.is_offer_stale() => {
+                    self.step(Self::poll_on_time)
+                }
                 Err(RecvTimeoutError::Timeout) => self.step(Self::reconsider),
                 Err(RecvTimeoutError::Disconnected) => return,
             }
@@ -127,7 +129,7 @@ impl Sampler {
         if self.is_started {
             return Ok(());
         }
-        if !self.task.request.counters.is_empty() {
+        if !self.task.request.counters.is_empty() || self.source.runs_unpicked() {
             let reader = self.source.open(&self.task.request, now_ns(), &mut self.sink)?;
             self.deadline = Instant::now() + reader.poll_period(self.task.request.period);
             self.reader = Some(reader);
