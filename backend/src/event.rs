@@ -241,6 +241,9 @@ pub enum Reason {
     DoesNotFit,
     Wrapped,
     Failed,
+    Suspended,
+    /// The user left it out.
+    Excluded,
 }
 
 impl Reason {
@@ -255,6 +258,8 @@ impl Reason {
             Self::DoesNotFit => "does not fit in one pass",
             Self::Wrapped => "could have wrapped",
             Self::Failed => "failed",
+            Self::Suspended => "suspended",
+            Self::Excluded => "excluded",
         }
     }
 }
