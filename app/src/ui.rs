@@ -8,10 +8,13 @@ use frameglass_backend::control::Action;
 use frameglass_backend::event::TableId;
 use frameglass_backend::gpu::Gpu;
 use frameglass_backend::monitor::RecordingState;
-use frameglass_backend::session::Recording;
+use frameglass_backend::session::{Recording, SpaceWatch};
 use frameglass_backend::settings::Settings;
 use frameglass_backend::sources::Context;
 use lucide_icons::Icon;
+
+pub use dialogs::Output;
+pub use picture::Picture;
 
 use browser::Browser;
 use command::Command;
@@ -33,6 +36,7 @@ mod fit;
 mod jobs;
 mod notices;
 mod page;
+mod picture;
 mod statistics;
 mod status_bar;
 mod theme;
@@ -87,6 +91,7 @@ struct App {
     controls: Option<Controls>,
     /// What is wrong with the window itself, such as a hotkey that is taken.
     standing_problems: Vec<String>,
+    space: SpaceWatch,
     jobs: Jobs,
     toasts: Toasts,
     title: String,
@@ -109,6 +114,7 @@ impl App {
             settings: Settings::default(),
             controls: None,
             standing_problems: Vec::new(),
+            space: SpaceWatch::default(),
             jobs: Jobs::new(ctx),
             toasts: Toasts::default(),
             title: String::new(),
@@ -156,6 +162,10 @@ impl eframe::App for App {
     fn logic(&mut self, _: &egui::Context, _: &mut eframe::Frame) {
         while let Some(finish) = self.jobs.next_finished() {
             finish(self);
+        }
+        if let Some(warning) = self.space.check(&self.recording()) {
+            self.toasts.error(&warning);
+            std::thread::spawn(move || crate::desktop::notify(&warning));
         }
         if self.recording() == RecordingState::Failed && self.jobs.current_label().is_none() {
             // The player may be in the game, and must hear of it.

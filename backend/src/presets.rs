@@ -174,6 +174,12 @@ impl Presets {
         Ok(Entry::of_file(path))
     }
 
+    /// Makes room for `save` if the user's preset of this name is damaged. Returns where it went.
+    pub fn set_aside_if_damaged(&self, name: &str) -> Result<Option<String>, FileError> {
+        let Some(entry @ Entry { origin: Origin::File(path), .. }) = &self.named(name) else { return Ok(None) };
+        Ok(files::or_set_aside(path, entry.load())?.1)
+    }
+
     pub fn rename(&self, entry: &Entry, name: &str) -> Result<Entry, PresetError> {
         if let Some(other) = self.named(name).filter(|other| other != entry) {
             return Err(PresetError::BadName(format!("there is a preset \"{}\" already", other.name)));

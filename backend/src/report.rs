@@ -37,6 +37,9 @@ pub struct Report {
 pub struct StreamReport {
     pub name: String,
     pub pid: u32,
+    /// A swap chain or a run of another tool's log.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub part: String,
     #[serde(flatten)]
     pub stats: FrameStats,
     /// Whether only some frames were logged. The probe logs them all.
@@ -132,6 +135,7 @@ impl StreamReport {
         Some(Self {
             name: stream.name.clone(),
             pid: stream.pid,
+            part: stream.part.clone(),
             stats: FrameStats::new(table.frames(Span::ALL)),
             sampled: stream.sampled,
             limit: analyst.summary(&findings, Span::ALL),

@@ -39,6 +39,13 @@ pub fn programs() -> PathBuf {
     if folder.ends_with("deps") { folder.with_file_name("") } else { folder }
 }
 
+/// Other people's readers of our files, for `PYTHONPATH`.
+pub fn python_packages() -> PathBuf {
+    let folder = programs().with_file_name("test-python");
+    assert!(folder.exists(), "tests/readers/install installs pandas and others");
+    folder
+}
+
 /// Unlike `eprintln`, this is not captured by the test runner.
 pub fn skip(why: &str) {
     let _ = writeln!(std::io::stderr(), "skipped: {why}");

@@ -155,8 +155,13 @@ impl Record {
             _ => None,
         };
         let _listener = Listener::start(&context.folders, mark).map_err(warn);
-        let start = Instant::now();
+        let (start, mut space) = (Instant::now(), session::SpaceWatch::default());
         loop {
+            if let Some(warning) = space.check(&monitor.recording()) {
+                warn(&warning);
+                // Under Steam nobody reads the terminal.
+                std::thread::spawn(move || crate::desktop::notify(&warning));
+            }
             let left = self.duration.map_or(CHECK_PERIOD, |duration| duration.saturating_sub(start.elapsed()));
             if let Ok(signal) = signals.recv_timeout(left.min(CHECK_PERIOD)) {
                 return Some(signal);

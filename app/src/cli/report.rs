@@ -108,7 +108,8 @@ fn text(report: &report::Report, all_lows: bool) -> Vec<String> {
 
 fn stream_lines(stream: &StreamReport, all_lows: bool) -> Vec<String> {
     let (stats, frames) = (&stream.stats, if stream.sampled { "sampled frames" } else { "frames" });
-    let mut lines = vec![format!("\n{}: {} {frames} in {}", stream.name, stats.frames, length(stats.duration_s))];
+    let name = format!("{} {}", stream.name, stream.part);
+    let mut lines = vec![format!("\n{}: {} {frames} in {}", name.trim_end(), stats.frames, length(stats.duration_s))];
     lines.extend(
         stream.limit.iter().flat_map(|limit| [format!("  {}", limit.headline), format!("  {}\n", limit.advice)]),
     );

@@ -83,7 +83,7 @@ fn judge(focus: Focus<'_>, before: Option<Arc<Judged>>) -> Judged {
     Judged { stream: Some(stream.spec.id), settled_ns: unsettled.map_or(0, |frame| frame.span.start_ns), findings }
 }
 
-fn answer(focus: Focus<'_>, findings: &Findings, range: Span) -> Answer {
+pub fn answer(focus: Focus<'_>, findings: &Findings, range: Span) -> Answer {
     let analyst = Analyst::new(focus);
     let stutter = findings.stutters_in(range).iter().find(|stutter| stutter.span == range);
     Answer {

@@ -165,7 +165,7 @@ impl Page {
                 catalogue.available().filter(|counter| counter.listing == Listing::Featured && counter.role.is_none());
             tracks.extend(featured.take(MOST_GUESSED_TRACKS).map(|counter| Pick::plain(&counter.id)));
         }
-        let view = View::still(store.span().unwrap_or(Span::new(0, SECOND)));
+        let view = View { origin_ns: store.origin_ns(), ..View::still(store.span().unwrap_or(Span::new(0, SECOND))) };
         Self::new(Data::File(Arc::new(OpenFile { path, recording, catalogue })), view, tracks, stream)
     }
 

@@ -50,6 +50,9 @@ impl App {
         commands.extend(theme::icon_button(ui, Icon::Keyboard, "Show the keys (?)").clicked().then_some(Command::Help));
         commands.extend(Command::Export.button_ui(ui, Icon::Download, "Export…"));
         commands.extend(Command::Open.button_ui(ui, Icon::FolderOpen, "Open…"));
+        if self.page().data.path().is_some() {
+            commands.extend(Command::Edit.button_ui(ui, Icon::Scissors, "Note and trim…"));
+        }
         if let RecordingState::Recording { since_ns, .. } = self.recording() {
             let label = theme::with_icon(Icon::Square, &format!("Stop  {}", format::clock(now_ns() - since_ns, 0)));
             let button = ui.add(Button::new(theme::strong(label)).fill(theme::VERMILION));

@@ -9,6 +9,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use super::{Shared, sleep_on, thread_cpu_seconds};
 use crate::event::{Event, Setup};
 use crate::files::FileError;
+use crate::session::suspend::{Clocks, Suspends};
 use crate::session::{Destination, Writer};
 use crate::time::now_ns;
 
@@ -41,11 +42,12 @@ pub enum RecordingState {
 pub struct Collector {
     shared: Arc<Shared>,
     recording: Option<Result<Writer, FileError>>,
+    suspends: Suspends,
 }
 
 impl Collector {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, recording: None }
+        Self { shared, recording: None, suspends: Suspends::new(Clocks::read()) }
     }
 
     pub fn run(mut self, messages: &Receiver<Message>) {
@@ -53,7 +55,7 @@ impl Collector {
         loop {
             // A reply that nobody waits for any more is of no use, so failures to send one are ignored.
             match sleep_on(messages, deadline) {
-                Ok(Message::Events(events)) => self.collect(&events),
+                Ok(Message::Events(events)) => self.collect(events),
                 Ok(Message::Record(destination, reply)) => drop(reply.send(self.record(&destination))),
                 Ok(Message::Stop(reply)) => drop(reply.send(self.stop())),
                 Ok(Message::CatchUp(reply)) => reply.send(()).unwrap_or_default(),
@@ -71,8 +73,9 @@ impl Collector {
         }
     }
 
-    fn collect(&mut self, events: &[Event]) {
+    fn collect(&mut self, mut events: Vec<Event>) {
         let mut store = self.shared.store.write();
+        self.suspends.mark(Clocks::read(), &store, &mut events);
         events.iter().for_each(|event| store.apply(event));
         drop(store);
         self.write(|writer| events.iter().try_for_each(|event| writer.write(event)));

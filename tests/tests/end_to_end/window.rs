@@ -139,7 +139,7 @@ fn the_demo_is_labelled_a_replay_and_a_click_adds_a_track() {
 }
 
 #[test]
-fn closing_the_window_finishes_its_recording_and_broken_files_stay_as_they_are() {
+fn closing_the_window_finishes_its_recording_and_broken_files_are_kept_aside() {
     let mut player = Player::default();
     let _screen = Screen::new(&mut player);
     player.write(".config/frameglass/settings.ron", "(preset: ");
@@ -150,5 +150,5 @@ fn closing_the_window_finishes_its_recording_and_broken_files_stay_as_they_are()
     window.wait_for_title("Recording");
     window.quit().succeeded();
     assert_eq!(player.run(&format!("frameglass report {LIBRARY}/*")).succeeded().messages, "");
-    assert_eq!(player.read(".config/frameglass/settings.ron"), "(preset: ");
+    assert_eq!(player.read(".config/frameglass/settings.ron.damaged"), "(preset: ");
 }

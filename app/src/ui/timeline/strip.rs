@@ -162,7 +162,7 @@ impl Strip {
         }
         let times = scene.catalogue.value(frame_columns::TIME);
         for gap in scene.focus.gaps_in(&times).iter().filter(|gap| gap.span.overlap_ns(axis.span) > 0) {
-            axis.paint_gap(painter, y_range, gap.span, "Lost");
+            axis.paint_gap(painter, y_range, gap.span, &crate::ui::toasts::sentence(gap.reason.label()));
         }
         for multiple in [1, 2].into_iter().filter(|multiple| f64::from(*multiple) * self.target_ms() < top_ms) {
             let y = y_range.max - y_range.span() * (f64::from(multiple) * self.target_ms() / top_ms) as f32;

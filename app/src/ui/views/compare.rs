@@ -33,7 +33,9 @@ impl CompareView {
         let candidates = self.candidates.get(ui.ctx(), open.clone(), |_| {
             let folders = folders.clone();
             move || {
-                let all = open.into_iter().chain(session::list(&folders).into_iter().map(|listed| listed.path));
+                let all = open
+                    .into_iter()
+                    .chain(session::Library::list(&folders).entries.into_iter().map(|listed| listed.path));
                 let mut seen = std::collections::HashSet::new();
                 all.filter(|path| seen.insert(path.canonicalize().ok())).collect()
             }

@@ -20,7 +20,7 @@ pub fn given_mhz(folders: &Folders) -> Option<u32> {
     Settings::load(folders).ok()?.shader_clock_mhz.filter(|mhz| MHZ.contains(mhz))
 }
 
-pub fn give(folders: &Folders, mhz: Option<u32>) -> Result<(), FileError> {
+pub fn give(folders: &Folders, mhz: Option<u32>) -> Result<Option<String>, FileError> {
     Settings::change(folders, |settings| settings.shader_clock_mhz = mhz)
 }
 
