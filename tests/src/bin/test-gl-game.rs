@@ -5,6 +5,8 @@
 //! - `--api glx|egl|gles|headless` and `--route linked|dlsym|proc`
 //! - `--frames N`, `--until FILE`, `--log FILE` (a line for each frame) and `--sleep-ms N`
 //! - `--load N`: the turns of a loop in each pixel
+//! - `--draws N[,N…]`: the draw calls of each frame, in turn
+//! - `--own-monitor N`: from this frame on, counts with all slots of the driver's first group of counters
 //! - `--compile-every N` and `--reopen-every N`: a new program, or a new window and context, this often
 //! - `--spin-ms N`, `--hitch-every N` (spins for 50 ms), `--cap-fps N` and `--cap-spins 1`
 //! - `--windows N`: each with a context of its own
@@ -250,6 +252,30 @@ fn draw_awkwardly(frame: u64) {
     }
 }
 
+/// Draws inside a monitor of `GL_AMD_performance_monitor` that takes all of a Tesla's slots.
+fn draw_monitored(game: &Game, draw: impl FnOnce()) {
+    // SAFETY: see the module comment; these are the types of those names.
+    unsafe {
+        let find = |name: &CStr| match game.api.as_str() {
+            "glx" => glXGetProcAddressARB(name.as_ptr()),
+            _ => eglGetProcAddress(name.as_ptr()),
+        };
+        let [make, delete]: [unsafe extern "C" fn(i32, *mut u32); 2] =
+            transmute_copy(&[c"glGenPerfMonitorsAMD", c"glDeletePerfMonitorsAMD"].map(find));
+        let [begin, end]: [unsafe extern "C" fn(u32); 2] =
+            transmute_copy(&[c"glBeginPerfMonitorAMD", c"glEndPerfMonitorAMD"].map(find));
+        let select: unsafe extern "C" fn(u32, u8, u32, i32, *const u32) =
+            transmute_copy(&find(c"glSelectPerfMonitorCountersAMD"));
+        let mut monitor = 0;
+        make(1, &mut monitor);
+        select(monitor, 1, 0, 4, [0, 1, 2, 3].as_ptr());
+        begin(monitor);
+        draw();
+        end(monitor);
+        delete(1, &mut monitor);
+    }
+}
+
 fn main() {
     let options = Options::parse();
     let (game, load) = (Game::new(&options), options.number("--load").unwrap_or(0));
@@ -261,6 +287,9 @@ fn main() {
     };
     let [compile_every, reopen_every, sleep_ms, awkward] =
         ["--compile-every", "--reopen-every", "--sleep-ms", "--awkward"].map(|name| options.number(name));
+    let own_monitor = options.number("--own-monitor");
+    let draws: Vec<u32> =
+        options.text("--draws").unwrap_or("1").split(',').map(|it| it.parse().expect("--draws")).collect();
     let until = options.text("--until").map(std::path::Path::new);
     let [spin_ms, hitch_every] = ["--spin-ms", "--hitch-every"].map(|name| options.number(name));
     let mut limiter =
@@ -283,10 +312,11 @@ fn main() {
             is_due(compile_every).then(|| game.compile(load));
             // SAFETY: see the module comment.
             unsafe {
-                if awkward.is_some() {
-                    draw_awkwardly(frame)
-                } else {
-                    glDrawArrays(4, 0, 3)
+                let draw = || (0..draws[frame as usize % draws.len()]).for_each(|_| glDrawArrays(4, 0, 3));
+                match (awkward, own_monitor) {
+                    (Some(_), _) => draw_awkwardly(frame),
+                    (_, Some(first)) if frame >= first => draw_monitored(&game, draw),
+                    _ => draw(),
                 }
                 // A headless swap does not hold the game back to the pace of the GPU.
                 (game.api == "headless").then(|| glFinish());
