@@ -239,6 +239,7 @@ pub enum Reason {
     NotInstalled,
     Busy,
     DoesNotFit,
+    Wrapped,
     Failed,
     Suspended,
     /// The user left it out.
@@ -255,6 +256,7 @@ impl Reason {
             Self::NotInstalled => "not installed",
             Self::Busy => "in use by another program",
             Self::DoesNotFit => "does not fit in one pass",
+            Self::Wrapped => "could have wrapped",
             Self::Failed => "failed",
             Self::Suspended => "suspended",
             Self::Excluded => "excluded",
