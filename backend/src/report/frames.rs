@@ -38,7 +38,8 @@ impl FrameStats {
         if count > 0 {
             stats.duration_s = sampled.map_or(total_ms / 1000.0, Span::seconds);
             stats.avg_fps = Some(1000.0 * count as f64 / total_ms);
-            (stats.p50_ms, stats.p99_ms) = (Some(percentile_ms(&mut times_ns, 50)), Some(percentile_ms(&mut times_ns, 99)));
+            (stats.p50_ms, stats.p99_ms) =
+                (Some(percentile_ms(&mut times_ns, 50)), Some(percentile_ms(&mut times_ns, 99)));
             let first_slow = count - count.div_ceil(100);
             times_ns.select_nth_unstable(first_slow);
             let slow_ns: u64 = times_ns[first_slow..].iter().copied().map(u64::from).sum();
