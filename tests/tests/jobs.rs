@@ -35,7 +35,8 @@ impl Window {
                 *app = Some(App::new(ui.ctx(), machine, Vec::new(), Start::Files(start)).unwrap());
             }
         };
-        let mut window = Self { harness: Harness::builder().with_size([1400.0, 1100.0]).build_ui_state(draw, None), home };
+        let mut window =
+            Self { harness: Harness::builder().with_size([1400.0, 1100.0]).build_ui_state(draw, None), home };
         window.see("GPU-bound in");
         window
     }
@@ -108,7 +109,9 @@ impl Window {
 #[test]
 fn find_out_why_a_game_is_slow() {
     let mut window = Window::new();
-    ["GPU-bound in 47 %, mostly running shaders", "Average 57.8 FPS", "Power 187 W"].into_iter().for_each(|words| window.see(words));
+    ["GPU-bound in 47 %, mostly running shaders", "Average 57.8 FPS", "Power 187 W"]
+        .into_iter()
+        .for_each(|words| window.see(words));
     window.click("Low GPU clock");
     window.see("Low GPU clock: frame 1034 took 187 ms");
     window.see("at 421 MHz where it can run at 1.98 GHz");
@@ -140,7 +143,11 @@ fn write_log(folder: &Path, name: &str, frame_ms: f64) {
     let row = |row: u32| format!("{},{frame_ms},{:.0}\n", 1e3 / frame_ms, f64::from(row) * frame_ms * 1e6);
     let rows: String = (1..500).map(row).collect();
     std::fs::create_dir_all(folder).unwrap();
-    std::fs::write(folder.join(name), format!("os,cpu,gpu,ram,kernel,driver\nx,y,z,1,6.1,{name}\nfps,frametime,elapsed\n{rows}")).unwrap();
+    std::fs::write(
+        folder.join(name),
+        format!("os,cpu,gpu,ram,kernel,driver\nx,y,z,1,6.1,{name}\nfps,frametime,elapsed\n{rows}"),
+    )
+    .unwrap();
 }
 
 #[test]

@@ -4,7 +4,8 @@ use frameglass_tests::player::Player;
 use frameglass_tests::screen::{Window, player_with_screen};
 use frameglass_tests::{wait_for, wait_until};
 
-const HITCHING_GAME: &str = "frameglass run -- test-game --frames 150 --sleep-ms 4 --hitch-every 100 --hitch-ms 500 --hitch-spins";
+const HITCHING_GAME: &str =
+    "frameglass run -- test-game --frames 150 --sleep-ms 4 --hitch-every 100 --hitch-ms 500 --hitch-spins";
 
 fn sessions(player: &Player) -> Vec<String> {
     let files = std::fs::read_dir(player.path(".local/share/frameglass/sessions")).into_iter().flatten().flatten();
@@ -14,7 +15,8 @@ fn sessions(player: &Player) -> Vec<String> {
 /// Waits for a saved session that holds the whole game, and returns its report.
 fn saved_game(player: &Player) -> serde_json::Value {
     let is_whole = |report: &serde_json::Value| report["streams"][0]["frames"] == 150;
-    let read = |file: &String| serde_json::from_str(&player.run(&format!("frameglass report --json {file}")).output).ok();
+    let read =
+        |file: &String| serde_json::from_str(&player.run(&format!("frameglass report --json {file}")).output).ok();
     let report = wait_for("the saved minutes", || sessions(player).iter().filter_map(read).find(is_whole));
     assert!(report["streams"][0]["stutters"].as_array().unwrap().iter().any(|stutter| stutter["frame"] == 99));
     report

@@ -17,8 +17,6 @@ use frameglass_tests::{THIRTEEN_METRICS, repository};
 use crate::made_up::{Session, noise};
 use crate::{load_percent, quietly, race, seconds_of};
 
-
-
 pub fn demo() -> anyhow::Result<Recording> {
     Ok(Recording::open(&repository().join("assets/demo.frameglass"))?)
 }
@@ -105,7 +103,8 @@ pub fn run() -> anyhow::Result<()> {
     for seconds in [60, 3600, 36_000] {
         let name = format!("{seconds}.frameglass");
         let path = player.path(&name);
-        Session::new(&counters, &|counter, number| samples[counter][number % samples[counter].len()]).write(&path, seconds)?;
+        Session::new(&counters, &|counter, number| samples[counter][number % samples[counter].len()])
+            .write(&path, seconds)?;
         print_sizes(&player, &format!("{seconds} s"), &name)?;
         let mut open = || Recording::open(&path).map(|it| reduce(&it, it.store.span().unwrap())).unwrap();
         println!("  open and reduce 16 tracks: {:.1} ms", 1e3 * race(5, [&mut open])[0]);

@@ -36,7 +36,8 @@ fn plain_ms(points: usize, rounds: usize) -> f64 {
     let line: Vec<_> = (0..points).map(|x| PlotPoint::new(x as f64, 40.0 + 50.0 * random.f64())).collect();
     let draw = |ui: &mut Ui| {
         for track in 0..TRACKS {
-            let plot = Plot::new(track).height(f32::from(TRACK_HEIGHT)).link_axis(egui::Id::unique("time"), [true, false]);
+            let plot =
+                Plot::new(track).height(f32::from(TRACK_HEIGHT)).link_axis(egui::Id::unique("time"), [true, false]);
             let plot = plot.default_x_bounds(0.0, points as f64).default_y_bounds(0.0, 100.0).auto_bounds(false);
             plot.show(ui, |plot| plot.line(Line::new("", &line[..])));
         }
@@ -49,7 +50,8 @@ struct Opened(egui::Context, App);
 
 impl Opened {
     fn new(path: &Path) -> anyhow::Result<Self> {
-        let (ctx, folders) = (egui::Context::default(), Folders { config: path.with_extension("config"), data: path.into() });
+        let (ctx, folders) =
+            (egui::Context::default(), Folders { config: path.with_extension("config"), data: path.into() });
         let start = Start::Files(vec![(path.into(), import::open(path, &folders, Purpose::Plots)?, None)]);
         let mut opened = Self(ctx.clone(), App::new(&ctx, Context::new("/".into(), folders, None), Vec::new(), start)?);
         for _ in 0..30 {
@@ -74,7 +76,11 @@ impl Opened {
     /// The mean and the worst frame, from everything down to a tenth of a second and back.
     fn zooming_ms(&mut self, seconds: i64) -> [f64; 2] {
         let step = (10.0 * seconds as f32).powf(1.0 / 150.0);
-        let times: Vec<_> = [step, 1.0 / step].into_iter().flat_map(|factor| [factor; 150]).map(|factor| self.zoomed_ms(factor)).collect();
+        let times: Vec<_> = [step, 1.0 / step]
+            .into_iter()
+            .flat_map(|factor| [factor; 150])
+            .map(|factor| self.zoomed_ms(factor))
+            .collect();
         [times.iter().sum::<f64>() / times.len() as f64, times.into_iter().fold(0.0, f64::max)]
     }
 }
@@ -86,7 +92,8 @@ fn drawing(player: &Player) -> anyhow::Result<()> {
     let tracks: Vec<_> = counters.iter().map(|counter| Pick { look, ..Pick::plain(&counter.id) }).collect();
     let open = |seconds: i64| {
         let path = player.path(format!("{seconds}.frameglass"));
-        Session { tracks: tracks.clone(), ..Session::new(&counters, &|counter, _| noise(&counters[counter])) }.write(&path, seconds)?;
+        Session { tracks: tracks.clone(), ..Session::new(&counters, &|counter, _| noise(&counters[counter])) }
+            .write(&path, seconds)?;
         Opened::new(&path)
     };
     for (seconds, rounds) in [(10, 60), (1000, 7)] {
@@ -105,7 +112,8 @@ fn searching(player: &Player) -> anyhow::Result<()> {
     player.install_cupti(13);
     let folders = Folders { config: player.path(".config"), data: player.path(".local/share/frameglass") };
     let (catalogue, _) = sources::catalogue_of_chip(&Context::new("/".into(), folders, None), "AD102")?;
-    let counters: Vec<_> = catalogue.listed().cycle().take(8000.max(catalogue.listed().count())).collect();
+    let listed: Vec<_> = catalogue.listed().collect();
+    let counters: Vec<_> = listed.iter().copied().cycle().take(listed.len().max(8000)).collect();
     let queries = ["vram bandwidth", "shader ocupancy", "texture cache hits", "how hot"];
     let keystrokes = queries.iter().flat_map(|query| (1..=query.len()).map(|length| &query[..length]));
     let times = keystrokes.map(|typed| race(5, [&mut || drop(search::search(typed, counters.iter().copied()))])[0]);
@@ -115,7 +123,11 @@ fn searching(player: &Player) -> anyhow::Result<()> {
 
 /// The software rasteriser's threads are left out; what it does on the window's own thread cannot be.
 fn own_load(window: &Window<'_>) -> f64 {
-    thread_loads(&window.pid().to_string()).into_iter().filter(|(name, _)| !name.starts_with("llvmpipe")).map(|it| it.1).sum()
+    thread_loads(&window.pid().to_string())
+        .into_iter()
+        .filter(|(name, _)| !name.starts_with("llvmpipe"))
+        .map(|it| it.1)
+        .sum()
 }
 
 fn live(mut player: Player) -> anyhow::Result<()> {
@@ -132,12 +144,18 @@ fn live(mut player: Player) -> anyhow::Result<()> {
     let other = Window::named(&player, "display -geometry +1500+900 -title other -size 64x64 xc:gray", "other");
     println!("live, unfocused: {:.2} % of a core", own_load(&window));
     let status = std::fs::read_to_string(format!("/proc/{}/status", window.pid()))?;
-    println!("  {}", status.lines().filter(|line| line.starts_with("VmHWM") || line.starts_with("RssAnon")).collect::<String>());
+    println!(
+        "  {}",
+        status.lines().filter(|line| line.starts_with("VmHWM") || line.starts_with("RssAnon")).collect::<String>()
+    );
     other.resize(1920, 1080);
     other.move_to(0, 0);
     println!("live, hidden: {:.2} % of a core", own_load(&window));
     drop((window, other));
-    let window = Window::open(&player, &format!("'{}'", frameglass_tests::repository().join("assets/demo.frameglass").display()));
+    let window = Window::open(
+        &player,
+        &format!("'{}'", frameglass_tests::repository().join("assets/demo.frameglass").display()),
+    );
     println!("a file, untouched: {:.3} % of a core", own_load(&window));
     Ok(())
 }
