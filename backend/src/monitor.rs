@@ -261,7 +261,7 @@ fn thread(name: &str) -> std::thread::Builder {
 }
 
 /// `Receiver::recv_deadline` spins and yields before it sleeps, which would cost the game more than most polls do.
-pub(crate) fn sleep_on<T>(receiver: &Receiver<T>, deadline: Instant) -> Result<T, RecvTimeoutError> {
+pub fn sleep_on<T>(receiver: &Receiver<T>, deadline: Instant) -> Result<T, RecvTimeoutError> {
     let mut select = Select::new();
     select.recv(receiver);
     Ok(select.select_deadline(deadline).map_err(|_| RecvTimeoutError::Timeout)?.recv(receiver)?)

@@ -66,7 +66,8 @@ pub fn all(context: &Context) -> Vec<Box<dyn Source>> {
     if context.remote_name().is_some() {
         return served;
     }
-    let or_served = |own: Box<dyn Source>| served.iter().position(|it| it.name() == own.name()).map_or(own, |at| served.remove(at));
+    let or_served =
+        |own: Box<dyn Source>| served.iter().position(|it| it.name() == own.name()).map_or(own, |at| served.remove(at));
     made_by(&ALL.concat(), context).into_iter().map(or_served).collect()
 }
 

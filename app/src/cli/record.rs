@@ -13,7 +13,7 @@ use frameglass_backend::counter::plan::Fit;
 use frameglass_backend::counter::{Catalogue, Custom, Pick, custom};
 use frameglass_backend::event::{Gap, Reason, Subject};
 use frameglass_backend::gpu::Follower;
-use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish};
+use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish, sleep_on};
 use frameglass_backend::presets::{self, Presets};
 use frameglass_backend::session::{self, Destination, Recording};
 use frameglass_backend::sources::{self, Context};
@@ -180,8 +180,8 @@ impl Record {
                 // Under Steam nobody reads the terminal.
                 std::thread::spawn(move || crate::desktop::notify(&warning));
             }
-            let left = self.duration.map_or(CHECK_PERIOD, |duration| duration.saturating_sub(start.elapsed()));
-            if let Ok(signal) = signals.recv_timeout(left.min(CHECK_PERIOD)) {
+            let left = self.duration.map_or(Follower::PERIOD, |duration| duration.saturating_sub(start.elapsed()));
+            if let Ok(signal) = sleep_on(signals, Instant::now() + left.min(Follower::PERIOD)) {
                 return Some(signal);
             }
             if let Some(gpu) = follower.better_gpu(&context) {

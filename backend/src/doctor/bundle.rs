@@ -100,10 +100,11 @@ impl Snapshot<'_> {
         let is_usage = |line: &&str| {
             (line.starts_with("drm-") || line.starts_with("amd-")) && !line.starts_with("drm-client-name")
         };
-        for (pid, holder) in &holders.processes {
+        for (pid, holder) in std::mem::take(&mut holders.processes) {
             let folder = PathBuf::from(format!("proc/{pid}"));
-            for number in holder.descriptors.iter().map(|descriptor| &descriptor.number) {
-                let Some((node, text)) = holders.node_of(*pid, number).zip(holders.fdinfo(*pid, number)) else {
+            for mut descriptor in holder.descriptors {
+                let number = &descriptor.number.clone();
+                let Some((node, text)) = holders.node_of(pid, number).zip(holders.fdinfo(pid, &mut descriptor)) else {
                     continue;
                 };
                 let usage = text.lines().filter(is_usage).flat_map(|line| line.bytes().chain(*b"\n"));

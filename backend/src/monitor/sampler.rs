@@ -10,11 +10,13 @@ use super::{Shared, Sink, sleep_on, thread_cpu_seconds};
 use crate::counter::{Catalogue, Counter, Pick, custom};
 use crate::event::{Reason, Subject, TableId};
 use crate::sources::{Problem, Reader, Request, Source};
-use crate::time::now_ns;
+use crate::time::{MILLISECOND, now_ns};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 /// A sleeping GPU is looked at this often for as long as it sleeps, so that a game's first frames are not missed.
 const ASLEEP_RETRY: Duration = Duration::from_millis(500);
+/// Rows wait at most this long for more, since each delivery wakes the collector. The live view trails by longer.
+const DELIVERY_PERIOD_NS: i64 = 200 * MILLISECOND;
 const SLOWEST_RETRY: Duration = Duration::from_secs(16);
 
 pub enum Command {
@@ -47,8 +49,17 @@ pub struct Sampler {
     /// The table without rows that carries the gap while the source is failing.
     outage: Option<TableId>,
     deadline: Instant,
+    /// The rows of the last poll can wait for those of the next.
+    can_wait: bool,
     retry_after: Duration,
     late_polls: u64,
+}
+
+/// Sources with the same period poll at the same moments, so that the CPU is woken once for them all.
+fn first_deadline(period: Duration) -> Instant {
+    let period_ns = (period.as_nanos() as i64).max(1);
+    let wait_ns = period_ns - now_ns() % period_ns;
+    Instant::now() + Duration::from_nanos(wait_ns as u64)
 }
 
 impl Sampler {
@@ -66,6 +77,7 @@ impl Sampler {
             problem: None,
             outage: None,
             deadline: Instant::now(),
+            can_wait: false,
             retry_after: FIRST_RETRY,
             late_polls: 0,
         }
@@ -95,7 +107,9 @@ impl Sampler {
         if let Err(problem) = work(self) {
             self.fail(problem);
         }
-        self.deliver();
+        if !std::mem::take(&mut self.can_wait) {
+            self.deliver();
+        }
         let is_timed = self.reader.is_some() && self.source.rates().is_some();
         let health = &mut self.shared.health.lock()[self.index];
         health.problem = self.problem.clone().or_else(|| self.sink.notice.clone()).or_else(|| self.source.notice());
@@ -137,7 +151,7 @@ impl Sampler {
         }
         if !self.task.request.counters.is_empty() || self.source.runs_unpicked() {
             let reader = self.source.open(&self.task.request, now_ns(), &mut self.sink)?;
-            self.deadline = Instant::now() + reader.poll_period(self.task.request.period);
+            self.deadline = first_deadline(reader.poll_period(self.task.request.period));
             self.reader = Some(reader);
         }
         (self.is_started, self.problem) = (true, None);
@@ -202,6 +216,9 @@ impl Sampler {
         let missed = self.deadline.elapsed().div_duration_f64(period) as u32;
         self.late_polls += u64::from(missed);
         self.deadline += period * (missed + 1);
+        let period_ns = period.as_nanos() as i64;
+        self.can_wait =
+            missed == 0 && 2 * period_ns <= DELIVERY_PERIOD_NS && now_ns() % DELIVERY_PERIOD_NS >= period_ns;
         Ok(())
     }
 

@@ -126,6 +126,10 @@ impl SysFile {
         path.exists().then(|| Self::new(path))
     }
 
+    pub fn close(&mut self) {
+        self.held = None;
+    }
+
     pub fn bytes(&mut self) -> Result<&[u8], Missing> {
         let held = self.held.take().filter(|file| !file.is_deleted());
         let mut file = held.map_or_else(|| ProcFile::with_room(&self.path, PAGE_BYTES + 1), Ok)?;

@@ -12,6 +12,9 @@ use super::{Census, Process, Processes, add_loads};
 use crate::gpu::Gpu;
 use crate::sources::Problem;
 
+/// Any more are opened for each reading, to stay clear of the usual limit on open files.
+const MOST_HELD_FILES: usize = 100;
+
 pub struct Clients {
     address: String,
     pub holders: Holders,
@@ -42,13 +45,16 @@ impl Clients {
             let (mut process, mut is_user) = (Process { pid, name: holder.name.clone(), ..Process::default() }, false);
             holder.descriptors.retain_mut(|descriptor| {
                 if descriptor.client.is_none_or(|id| !owners.contains_key(&id)) {
-                    let client = self.holders.fdinfo(pid, &descriptor.number).map(|text| Client::parse(&text));
+                    let client = self.holders.fdinfo(pid, descriptor).map(|text| Client::parse(&text));
                     let Some(mut client) =
                         client.filter(|client| client.address.as_ref().is_none_or(|at| *at == self.address))
                     else {
                         return false;
                     };
                     descriptor.client = client.id;
+                    if owners.len() >= MOST_HELD_FILES || client.id.is_none_or(|id| owners.contains_key(&id)) {
+                        descriptor.let_go();
+                    }
                     is_user |= client.id.is_none_or(|id| !owners.contains_key(&id));
                     if let Some(id) = client.id.filter(|id| !owners.contains_key(id)) {
                         let loads = before.get(&id).map(|before| client.loads_since(before, elapsed_ns));

@@ -1,7 +1,9 @@
 //! Finds the processes that have a GPU's nodes open, at a small cost however many processes there are.
 //!
-//! A process's descriptors are listed when it is new, when their number changes, and otherwise once in a long while.
+//! A process's descriptors are listed when it is new, when their number is seen to have changed, and otherwise once in a
+//! long while. Programs open a GPU as they start, so that number is watched more closely while they are young.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
@@ -9,15 +11,16 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::event::printable;
-use crate::files::entries;
 use crate::gpu::Gpu;
+use crate::sources::gauge::SysFile;
 use crate::time::{MILLISECOND, SECOND};
 
 const SCAN_PERIOD_NS: i64 = 3 * SECOND;
-/// Each scan lists one process in this many whatever its stamp says: a descriptor may have replaced another.
-const SCANS_PER_ROUND: u32 = 40;
-/// Before Linux 6.2 the stamp says nothing.
-const BLIND_SCANS_PER_ROUND: u32 = 4;
+const YOUNG_SCANS: u32 = 10;
+/// An older process has its stamp looked at in one scan of this many.
+const SCANS_PER_LOOK: u32 = 5;
+/// And is listed whatever that says in one of this many, since a descriptor may have replaced another.
+const SCANS_PER_LISTING: u32 = 20 * SCANS_PER_LOOK;
 /// A game under Wine can have ten thousand descriptors, whose number changes all the time.
 const REST_NS_PER_DESCRIPTOR: i64 = 5 * MILLISECOND;
 
@@ -25,6 +28,7 @@ pub struct Descriptor {
     pub number: String,
     /// The client that it was when it was last read.
     pub client: Option<u64>,
+    info: SysFile,
 }
 
 #[derive(Default)]
@@ -38,6 +42,8 @@ pub struct Holder {
     is_hidden: bool,
     /// It is not listed again before this.
     rests_until_ns: i64,
+    /// The last scan in which it is young.
+    young_until: u32,
 }
 
 pub struct Holders {
@@ -68,24 +74,31 @@ impl Holders {
             return games.iter().for_each(|pid| self.look_at(*pid, now_ns, false));
         }
         (self.scanned_ns, self.scans) = (Some(now_ns), self.scans + 1);
-        let mut pids: Vec<u32> =
-            entries(&self.proc).filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect();
+        let names = fs::read_dir(&self.proc).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let mut pids: Vec<u32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
         pids.sort_unstable();
         self.processes.retain(|pid, _| pids.binary_search(pid).is_ok());
-        pids.into_iter().for_each(|pid| self.look_at(pid, now_ns, true));
+        for pid in pids {
+            let has_turn = |round| pid % round == self.scans % round;
+            let is_young = self.processes.get(&pid).is_none_or(|known| self.scans <= known.young_until);
+            if is_young || has_turn(SCANS_PER_LOOK) || games.contains(&pid) {
+                self.look_at(pid, now_ns, has_turn(SCANS_PER_LISTING));
+            }
+        }
     }
 
-    pub fn look_at(&mut self, pid: u32, now_ns: i64, is_scan: bool) {
+    pub fn look_at(&mut self, pid: u32, now_ns: i64, is_listed_anyway: bool) {
         let folder = self.proc.join(format!("{pid}/fd"));
         let Ok(stamp) = folder.metadata().map(|folder| (folder.size(), folder.mtime_nsec())) else {
             return drop(self.processes.remove(&pid));
         };
-        let round = if stamp.0 == 0 { BLIND_SCANS_PER_ROUND } else { SCANS_PER_ROUND };
-        let has_turn = is_scan && pid % round == self.scans % round;
-        let is_current = |known: &Holder| now_ns < known.rests_until_ns || (known.stamp == stamp && !has_turn);
-        if self.processes.get(&pid).is_some_and(is_current) {
+        // Before Linux 6.2 the size is always 0.
+        let is_unchanged = |known: &Holder| known.stamp == stamp && stamp.0 > 0 && !is_listed_anyway;
+        let known = self.processes.get(&pid);
+        if known.is_some_and(|known| now_ns < known.rests_until_ns || is_unchanged(known)) {
             return;
         }
+        let young_until = known.map_or(if self.scans > 1 { self.scans + YOUNG_SCANS } else { 0 }, |it| it.young_until);
         let listing = fs::read_dir(&folder);
         let is_hidden = listing.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
         let numbers = listing.into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok());
@@ -93,8 +106,9 @@ impl Holders {
         let on_gpu = numbers
             .inspect(|_| rests_until_ns += REST_NS_PER_DESCRIPTOR)
             .filter(|number| self.node_of(pid, number).is_some());
-        let descriptors = on_gpu.map(|number| Descriptor { number, client: None }).collect();
-        let mut holder = Holder { descriptors, stamp, is_hidden, rests_until_ns, ..Holder::default() };
+        let info = |number: &str| SysFile::new(folder.with_file_name("fdinfo").join(number));
+        let descriptors = on_gpu.map(|number| Descriptor { info: info(&number), number, client: None }).collect();
+        let mut holder = Holder { descriptors, stamp, is_hidden, rests_until_ns, young_until, ..Holder::default() };
         if !holder.descriptors.is_empty() {
             let stat = fs::read_to_string(folder.with_file_name("stat")).unwrap_or_default();
             let started =
@@ -112,10 +126,16 @@ impl Holders {
 
     /// `None` if the process or the descriptor has gone. The link is checked first, because the number may now stand for
     /// another GPU, which reading might wake.
-    pub fn fdinfo(&self, pid: u32, number: &str) -> Option<String> {
-        self.node_of(pid, number)?;
-        let text = fs::read(self.proc.join(format!("{pid}/fdinfo/{number}"))).ok()?;
-        Some(String::from_utf8_lossy(&text).into_owned())
+    pub fn fdinfo<'a>(&self, pid: u32, descriptor: &'a mut Descriptor) -> Option<Cow<'a, str>> {
+        self.node_of(pid, &descriptor.number)?;
+        descriptor.info.bytes().ok().map(String::from_utf8_lossy)
+    }
+}
+
+impl Descriptor {
+    /// Its fdinfo is held open from one read to the next, unless this is called.
+    pub fn let_go(&mut self) {
+        self.info.close();
     }
 }
 
