@@ -80,11 +80,11 @@ fn counters_of_two_sets_are_refused_or_take_turns_as_estimates() {
     for (kernel, chip) in [("i915 icl", "icl"), ("xe bmg", "bmg")] {
         let player = Player::default();
         install_small(&player, chip);
-        let both = "record -o live --counter oa.Threes --counter oa.Fives --duration 1200ms";
+        let both = "record -o live --counter oa.Threes --counter oa.Fives --duration 2500ms";
         player.run(&on(kernel, both)).failed_with(1, "or drop oa.Threes");
         player.run(&on(kernel, &format!("{both} --take-turns"))).succeeded();
         assert_kept_the_rules(&player);
-        assert!(count(&player, "switch") > 3);
+        assert!(count(&player, "open") > 3);
 
         let samples = player.export("live --by sample");
         for (id, per_tick) in [("oa.Threes", 3.0), ("oa.Fives", 5.0)] {

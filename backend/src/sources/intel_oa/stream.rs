@@ -15,6 +15,8 @@ use crate::sources::{Problem, Reader, Request};
 use crate::time::{MILLISECOND, SECOND, Span};
 
 const POLL_PERIOD: Duration = Duration::from_millis(100);
+/// Each turn opens a stream, for which the kernel clears a ring of 16 MiB and waits for the GPU.
+const SHORTEST_TURN: Duration = Duration::from_millis(500);
 /// A turn loses its first samples to the change of set, so it must be several samples long.
 const LEAST_SAMPLES_IN_TURN: u32 = 8;
 /// After a change of set, the multiplexer's signals take this long to settle.
@@ -44,7 +46,9 @@ struct Turn {
 
 pub struct Stream {
     node: Node,
-    file: OwnedFd,
+    /// The kernel has one at a time, so there is none between two turns.
+    file: Option<OwnedFd>,
+    exponent: u32,
     sets: Arc<Sets>,
     buffer: Vec<u8>,
     period: Duration,
@@ -77,9 +81,7 @@ impl Stream {
         let ns_per_tick = SECOND as f64 / device.timestamp_hz as f64;
         Ok(Self {
             turns: chosen.iter().map(turn).collect(),
-            node,
-            file,
-            sets: sets.clone(),
+            node, file: Some(file), exponent, sets: sets.clone(),
             buffer: vec![0; BUFFER_BYTES],
             period: Duration::from_nanos((f64::from(exponent + 1).exp2() * ns_per_tick) as u64),
             timeline: Timeline {
@@ -96,9 +98,9 @@ impl Stream {
 
 impl Reader for Stream {
     fn poll(&mut self, _: i64, sink: &mut Sink) -> Result<(), Problem> {
-        let stamp = self.node.stamp()?;
-        for _ in 0..MOST_READS_IN_POLL {
-            let Some(runs) = self.node.read(&self.file, self.timeline.layout, &mut self.buffer)? else { break };
+        let (stamp, file) = (self.node.stamp()?, self.file.as_ref().ok_or_else(|| Problem::failed("The stream is closed"))?);
+ for _ in 0..MOST_READS_IN_POLL {
+            let Some(runs) = self.node.read(file, self.timeline.layout, &mut self.buffer)? else { break };
             for (index, reports) in runs.iter().enumerate() {
                 if index > 0 {
                     self.timeline.restart();
@@ -108,7 +110,11 @@ impl Reader for Stream {
         }
         if self.turns.len() > 1 {
             self.turns.rotate_left(1);
-            self.node.switch_set(&self.file, &self.sets.sets[self.turns[0].set].registers)?;
+            // Changing the set of an open stream takes a kernel buffer each time, until xe's pool is empty and the GPU
+            // hangs. On i915 it also leaves running games with the first set's EU registers.
+            self.file = None;
+            let registers = &self.sets.sets[self.turns[0].set].registers;
+            self.file = Some(self.node.open_stream(registers, self.timeline.layout, self.exponent)?);
             self.timeline.restart();
             let settled =
                 self.node.stamp()?.ticks.wrapping_add((SETTLING_NS as f64 / self.timeline.ns_per_tick) as u32);
@@ -118,7 +124,7 @@ impl Reader for Stream {
     }
 
     fn poll_period(&self, _: Duration) -> Duration {
-        POLL_PERIOD.max(self.period * if self.turns.len() > 1 { LEAST_SAMPLES_IN_TURN } else { 1 })
+        if self.turns.len() > 1 { SHORTEST_TURN.max(self.period * LEAST_SAMPLES_IN_TURN) } else { POLL_PERIOD.max(self.period) }
     }
 }
 
@@ -130,7 +136,7 @@ struct Timeline {
     last: Option<Vec<u8>>,
     /// Where the last row ended.
     end_ns: Option<i64>,
-    /// Reports before this time stamp belong to the set before.
+    /// Before this time stamp, the set's signals have not settled.
     ignores_before: Option<u32>,
 }
 

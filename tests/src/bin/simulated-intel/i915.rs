@@ -20,9 +20,20 @@ pub fn ioctl(unit: &mut Unit, call: &Call, is_stream: bool, request: u32, argume
         (false, 0x4048_6477) => add_config(unit, call, argument),
         (false, 0x4008_6478) => unit.remove_config(call.word::<8>(argument)),
         (false, 0x4010_6476) => open(unit, call, argument),
-        (true, 0x6902) => unit.switch(argument),
+        (false, 0xc018_6474) => {
+            let asked = [call.word::<4>(argument), call.word::<4>(argument + 4), call.word::<8>(argument + 8)];
+            require(asked == [0, 32, 7], "only the default context's cores may be asked for")?;
+            call.write(call.word::<8>(argument + 16), &all_cores(unit));
+            Ok(0)
+        }
         _ => require(false, &format!("there is no ioctl {request:#x}")).map(|()| 0),
     }
+}
+
+/// `drm_i915_gem_context_param_sseu` for the render engine.
+fn all_cores(unit: &Unit) -> Vec<u8> {
+    let chip = unit.gpu.chip;
+    [0, 1, (1 << chip.cores) - 1, chip.eus_per_core as u64 * 0x1_0001].map(u64::to_le_bytes).concat()
 }
 
 fn parameter(unit: &Unit, call: &Call, argument: u64) -> Result<i64, i32> {
@@ -32,6 +43,7 @@ fn parameter(unit: &Unit, call: &Call, argument: u64) -> Result<i64, i32> {
         32 => 6,
         51 => chip.streamer_hz,
         // The older GPUs play an older kernel.
+        54 if chip.version >= 1100 => 5,
         57 if chip.version >= 1200 => chip.report_hz,
         _ => return Err(libc::EINVAL),
     };
@@ -76,6 +88,12 @@ fn open(unit: &mut Unit, call: &Call, argument: u64) -> Result<i64, i32> {
     require(
         value(2) == 1 && value(4) == unit.gpu.chip.i915_format(),
         "samples are not asked for, or in a format of another GPU",
+    )?;
+    let (version, keeps_cores) = (unit.gpu.chip.version, value(7) != u64::MAX);
+    require(!keeps_cores || (1100..1255).contains(&version), "this kernel cannot be told which cores to keep")?;
+    require(
+        if keeps_cores { call.read(value(7), 32) == all_cores(unit) } else { version != 1100 },
+        "the stream would turn off some of the GPU's cores",
     )?;
     unit.open(value(3), value(5))?;
     Ok(call.give_stream(

@@ -56,8 +56,8 @@ pub struct Unit {
     pub gpu: Gpu,
     configs: BTreeMap<u64, Config>,
     last_id: u64,
-    /// The config in use and the period in ticks, while a stream is open.
-    stream: Option<(u64, u64)>,
+    /// The period in ticks, while a stream is open.
+    stream: Option<u64>,
     /// Written by the GPU and not read yet.
     pub ring: std::collections::VecDeque<Vec<u8>>,
     /// Status bits that xe has to tell.
@@ -122,12 +122,6 @@ impl Unit {
         Ok(0)
     }
 
-    fn route(&mut self, config: u64) -> Result<(), i32> {
-        require(self.configs.contains_key(&config), "a config is unknown")?;
-        self.gpu.signal = self.configs[&config].signal;
-        Ok(())
-    }
-
     pub fn open(&mut self, config: u64, exponent: u64) -> Result<(), i32> {
         self.check_access()?;
         if self.stream.is_some() || has_fault("busy") {
@@ -137,19 +131,12 @@ impl Unit {
             exponent <= 31 && self.gpu.chip.report_hz >> (exponent + 1) <= 100_000,
             "the exponent is out of range",
         )?;
-        self.route(config)?;
+        require(self.configs.contains_key(&config), "a config is unknown")?;
+        self.gpu.signal = self.configs[&config].signal;
         self.gpu.report_at(self.gpu.ticks_at(now_ns()));
-        (self.stream, self.status) = (Some((config, 2 << exponent)), 0);
+        (self.stream, self.status) = (Some(2 << exponent), 0);
         log("open");
         Ok(())
-    }
-
-    /// Returns the config that was in use.
-    pub fn switch(&mut self, config: u64) -> Result<i64, i32> {
-        self.catch_up();
-        self.route(config)?;
-        log("switch");
-        Ok(std::mem::replace(&mut self.stream.as_mut().ok_or(libc::EBADF)?.0, config) as i64)
     }
 
     pub fn close(&mut self) {
@@ -159,7 +146,7 @@ impl Unit {
 
     /// Writes the reports that are due. The timer fires at multiples of its period.
     pub fn catch_up(&mut self) {
-        let Some((_, period)) = self.stream else { return };
+        let Some(period) = self.stream else { return };
         let (first, now) = ((self.gpu.ticks() + 1).next_multiple_of(period), self.gpu.ticks_at(now_ns()));
         for ticks in (first..=now).step_by(period as usize) {
             self.ring.push_back(self.gpu.report_at(ticks));

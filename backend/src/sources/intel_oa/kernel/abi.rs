@@ -50,6 +50,7 @@ structures! {
     drm_i915_query { num_items: u32, flags: u32, items_ptr: u64 }
     drm_i915_query_item { query_id: u64, length: i32, flags: u32, data_ptr: u64 }
     drm_i915_reg_read { offset: u64, val: u64 }
+    drm_i915_gem_context_param { ctx_id: u32, size: u32, param: u64, value: u64 }
     drm_i915_perf_open_param { flags: u32, num_properties: u32, properties_ptr: u64 }
     drm_i915_perf_oa_config {
         uuid: [u8; 36], n_mux_regs: u32, n_boolean_regs: u32, n_flex_regs: u32,
@@ -69,13 +70,16 @@ constants! {
     DRM_IOCTL_I915_PERF_ADD_CONFIG: u32 = opcode::write::<drm_i915_perf_oa_config>(DRM, DRIVER_BASE + 0x37);
     DRM_IOCTL_I915_PERF_REMOVE_CONFIG: u32 = opcode::write::<u64>(DRM, DRIVER_BASE + 0x38);
     DRM_IOCTL_I915_QUERY: u32 = opcode::read_write::<drm_i915_query>(DRM, DRIVER_BASE + 0x39);
-    I915_PERF_IOCTL_CONFIG: u32 = opcode::none(STREAM, 2);
+    DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM: u32 = opcode::read_write::<drm_i915_gem_context_param>(DRM, DRIVER_BASE + 0x34);
+    I915_CONTEXT_PARAM_SSEU: u64 = 7;
+    DRM_I915_PERF_PROP_GLOBAL_SSEU: u64 = 7;
     I915_PERF_FLAG_FD_CLOEXEC: u32 = 1;
     I915_PERF_FLAG_FD_NONBLOCK: u32 = 2;
     I915_REG_READ_8B_WA: u64 = 1;
     pub I915_PARAM_CHIPSET_ID: i32 = 4;
     pub I915_PARAM_REVISION: i32 = 32;
     pub I915_PARAM_CS_TIMESTAMP_FREQUENCY: i32 = 51;
+    pub I915_PARAM_PERF_REVISION: i32 = 54;
     pub I915_PARAM_OA_TIMESTAMP_FREQUENCY: i32 = 57;
     pub DRM_I915_QUERY_TOPOLOGY_INFO: u64 = 1;
     pub DRM_I915_PERF_PROP_SAMPLE_OA: u64 = 2;
@@ -88,7 +92,6 @@ constants! {
 
     DRM_IOCTL_XE_DEVICE_QUERY: u32 = opcode::read_write::<drm_xe_device_query>(DRM, DRIVER_BASE);
     DRM_IOCTL_XE_OBSERVATION: u32 = opcode::write::<drm_xe_observation_param>(DRM, DRIVER_BASE + 0x0b);
-    DRM_XE_OBSERVATION_IOCTL_CONFIG: u32 = opcode::none(STREAM, 2);
     DRM_XE_OBSERVATION_IOCTL_STATUS: u32 = opcode::none(STREAM, 3);
     DRM_XE_OBSERVATION_TYPE_OA: u64 = 0;
     DRM_XE_OBSERVATION_OP_STREAM_OPEN: u64 = 0;
@@ -130,6 +133,7 @@ macro_rules! places {
 }
 
 places! {
+    I915_CORES_BYTES = 32 is "sizeof(struct drm_i915_gem_context_param_sseu)";
     XE_ENGINES = 8 is "offsetof(struct drm_xe_query_engines, engines)";
     XE_ENGINE_BYTES = 32 is "sizeof(struct drm_xe_engine)";
     XE_CONFIG_INFO = 8 is "offsetof(struct drm_xe_query_config, info)";
@@ -219,7 +223,18 @@ pub fn i915_remove_config(node: BorrowedFd<'_>, config: u64) -> io::Result<()> {
     unsafe { call(node, DRM_IOCTL_I915_PERF_REMOVE_CONFIG, address(&config)) }.map(drop)
 }
 
-pub fn i915_open_stream(node: BorrowedFd<'_>, properties: &[[u64; 2]]) -> io::Result<OwnedFd> {
+/// The cores that programs run on unless they choose. All zeros ask about the render engine.
+pub fn i915_cores(node: BorrowedFd<'_>) -> io::Result<[u8; I915_CORES_BYTES]> {
+    let mut cores = [0; I915_CORES_BYTES];
+    let (size, value) = (I915_CORES_BYTES as u32, address(&raw mut cores) as u64);
+    let mut request = drm_i915_gem_context_param { ctx_id: 0, size, param: I915_CONTEXT_PARAM_SSEU, value };
+    // SAFETY: see the module comment.
+    unsafe { call(node, DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, address(&raw mut request)) }.map(|_| cores)
+}
+
+pub fn i915_open_stream(node: BorrowedFd<'_>, properties: &[[u64; 2]], cores: Option<&[u8; I915_CORES_BYTES]>) -> io::Result<OwnedFd> {
+    let cores = cores.map(|cores| [DRM_I915_PERF_PROP_GLOBAL_SSEU, address(cores) as u64]);
+    let properties = &[properties, cores.as_slice()].concat()[..];
     let flags = I915_PERF_FLAG_FD_CLOEXEC | I915_PERF_FLAG_FD_NONBLOCK;
     let request = drm_i915_perf_open_param {
         flags,
@@ -228,11 +243,6 @@ pub fn i915_open_stream(node: BorrowedFd<'_>, properties: &[[u64; 2]]) -> io::Re
     };
     // SAFETY: see the module comment. The result is a new descriptor.
     unsafe { Ok(OwnedFd::from_raw_fd(call(node, DRM_IOCTL_I915_PERF_OPEN, address(&request))?)) }
-}
-
-pub fn i915_switch_config(stream: BorrowedFd<'_>, config: u64) -> io::Result<()> {
-    // SAFETY: this request takes the id itself.
-    unsafe { call(stream, I915_PERF_IOCTL_CONFIG, config as usize) }.map(drop)
 }
 
 /// An empty buffer asks for the size.
@@ -287,12 +297,6 @@ pub fn xe_open_stream(node: BorrowedFd<'_>, properties: &[(u32, u64)]) -> io::Re
     let chain = xe_chain(properties);
     // SAFETY: see the module comment. The result is a new descriptor.
     unsafe { Ok(OwnedFd::from_raw_fd(xe_observe(node, DRM_XE_OBSERVATION_OP_STREAM_OPEN, address(chain.as_ptr()))?)) }
-}
-
-pub fn xe_configure_stream(stream: BorrowedFd<'_>, properties: &[(u32, u64)]) -> io::Result<()> {
-    let chain = xe_chain(properties);
-    // SAFETY: see the module comment.
-    unsafe { call(stream, DRM_XE_OBSERVATION_IOCTL_CONFIG, address(chain.as_ptr())) }.map(drop)
 }
 
 pub fn xe_stream_status(stream: BorrowedFd<'_>) -> io::Result<u64> {

@@ -74,11 +74,10 @@ impl Driver for I915 {
             [abi::DRM_I915_PERF_PROP_OA_FORMAT, format],
             [abi::DRM_I915_PERF_PROP_OA_EXPONENT, exponent.into()],
         ];
-        abi::i915_open_stream(node, &properties)
-    }
-
-    fn switch_config(&self, stream: BorrowedFd<'_>, config: u64) -> io::Result<()> {
-        abi::i915_switch_config(stream, config)
+        // Unless it is told which cores to keep, the kernel turns off half of a Gen11 GPU. From Alchemist on it refuses
+        // to be told.
+        let can_tell = layout == Layout::A32u40 && abi::i915_parameter(node, abi::I915_PARAM_PERF_REVISION).is_ok_and(|revision| revision >= 4);
+        abi::i915_open_stream(node, &properties, can_tell.then(|| abi::i915_cores(node)).transpose()?.as_ref())
     }
 
     fn read<'a>(&self, stream: BorrowedFd<'_>, layout: Layout, buffer: &'a mut [u8]) -> io::Result<Runs<'a>> {

@@ -62,7 +62,7 @@ trait Driver {
     fn remove_config(&self, node: BorrowedFd<'_>, config: u64) -> io::Result<()>;
     /// The stream does not block.
     fn open_stream(&self, node: BorrowedFd<'_>, config: u64, layout: Layout, exponent: u32) -> io::Result<OwnedFd>;
-    fn switch_config(&self, stream: BorrowedFd<'_>, config: u64) -> io::Result<()>;
+    
     fn read<'a>(&self, stream: BorrowedFd<'_>, layout: Layout, buffer: &'a mut [u8]) -> io::Result<Runs<'a>>;
 }
 
@@ -156,11 +156,6 @@ impl Node {
     pub fn open_stream(&self, registers: &Registers, layout: Layout, exponent: u32) -> Result<OwnedFd, Problem> {
         let open = |config| self.driver.open_stream(self.node.as_fd(), config, layout, exponent);
         self.with_config(registers, open).map_err(self.problem("open a stream of counters"))
-    }
-
-    pub fn switch_set(&self, stream: &OwnedFd, registers: &Registers) -> Result<(), Problem> {
-        self.with_config(registers, |config| self.driver.switch_config(stream.as_fd(), config))
-            .map_err(self.problem("change the metric set"))
     }
 
     /// `None` once there is nothing more for now.

@@ -158,10 +158,6 @@ impl Driver for Xe {
         Ok(stream)
     }
 
-    fn switch_config(&self, stream: BorrowedFd<'_>, config: u64) -> io::Result<()> {
-        abi::xe_configure_stream(stream, &[(abi::DRM_XE_OA_PROPERTY_OA_METRIC_SET, config)])
-    }
-
     fn read<'a>(&self, stream: BorrowedFd<'_>, layout: Layout, buffer: &'a mut [u8]) -> io::Result<Runs<'a>> {
         let whole_reports = buffer.len() - buffer.len() % layout.report_bytes();
         match rustix::io::read(stream, &mut buffer[..whole_reports]) {
