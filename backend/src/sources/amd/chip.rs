@@ -38,8 +38,8 @@ impl Chip {
             0x15d8 | 0x15dd => Self::Raven,
             0x1636 | 0x1638 | 0x164c | 0x15e7 => Self::Renoir,
             0x163f | 0x1435 => Self::VanGogh,
-            0x13fe => Self::CyanSkillfish,
-            0x1681 | 0x1506 | 0x15bf | 0x15c8 | 0x1900 | 0x1901 => Self::Rembrandt,
+            0x13db | 0x13f9..=0x13fc | 0x13fe | 0x143f => Self::CyanSkillfish,
+            0x164d | 0x1681 | 0x1506 | 0x15bf | 0x15c8 | 0x1900 | 0x1901 => Self::Rembrandt,
             0x164e | 0x13c0 => Self::Raphael,
             0x150e | 0x1586 | 0x1114 => Self::Strix,
             0x7440..0x8000 => Self::BoostingCard,
@@ -91,7 +91,7 @@ impl Chip {
             // On RDNA2 this is the target and not the clock.
             (chip, "current_gfxclk") => chip == Self::VanGogh,
             // Its unit changes with the firmware, which the driver allows for in hwmon.
-            (Self::Renoir | Self::Raphael, "package_power") => false,
+            (Self::Renoir, "package_power") => false,
             _ => true,
         }
     }

@@ -135,6 +135,9 @@ impl Field {
     fn value(&self, table: &[u8]) -> Value {
         // A temperature sensor that is not fitted reads 0.
         let steps = number(table, self.offset, self.bytes).filter(|steps| *steps > 0 || !self.name.starts_with("temp"));
+        // Raphael's firmware gives watts where its header promises milliwatts. No package draws a kilowatt, so a firmware
+        // that keeps the promise gets no value, not a wrong one.
+        let steps = steps.filter(|steps| self.name != "package_power" || self.per_unit != Some(1.0) || *steps < 1000);
         steps.zip(self.per_unit).map(|(steps, per_unit)| steps as f64 / per_unit).ok_or(Missing::NOT_PROVIDED)
     }
 }

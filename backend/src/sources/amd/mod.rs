@@ -57,7 +57,9 @@ pub(super) fn survey(context: &Context, gpu: &Gpu, folder: &Path, hwmon: Vec<Gau
             survey.notice = Some(Problem::new(reason, message));
         }
     }
-    survey.gauges.extend(hwmon);
+    // The driver takes Raphael's watts for milliwatts.
+    let is_sound = |gauge: &Gauge| chip != Chip::Raphael || !gauge.counters[0].id.starts_with("hwmon.power");
+    survey.gauges.extend(hwmon.into_iter().filter(is_sound));
     let levels = [("amd.shader_level", "pp_dpm_sclk"), ("amd.memory_level", "pp_dpm_mclk")];
     let level = |(id, file)| {
         let has_top = chip != Chip::BoostingCard || id == "amd.memory_level";

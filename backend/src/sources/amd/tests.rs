@@ -37,6 +37,7 @@ fn every_revision_gives_temperature_load_power_and_clock() {
         ("731F", [1, 2], 104, [4, 16, 22, 40], [1, 1, 1]),
         ("744C", [1, 3], 120, [4, 16, 22, 40], [1, 1, 1]),
         ("1681", [2, 0], 120, [16, 40, 44, 68], [100, 100, 1000]),
+        ("164D", [2, 1], 120, [4, 28, 40, 64], [100, 100, 1000]),
         ("15BF", [2, 1], 120, [4, 28, 40, 64], [100, 100, 1000]),
         ("163F", [2, 2], 128, [4, 28, 40, 76], [100, 1, 1000]),
         ("163F", [2, 3], 152, [4, 28, 40, 76], [100, 1, 1000]),
@@ -67,6 +68,15 @@ fn the_chip_settles_the_units_and_an_unknown_one_gets_none() {
         let found = ["metrics.gfx_activity", "metrics.package_power"].map(|id| bench.latest(id).map(|it| it as f32));
         assert_eq!(found, expected, "{device}");
     }
+}
+
+#[test]
+fn a_desktop_ryzens_power_comes_from_the_table_and_not_from_hwmon() {
+    let power = |steps| {
+        let table = table(120, [2, 1], &[(40, 2, steps)]);
+        with_table("164E", &table, &[("hwmon/hwmon2/power1_input", "27000")]).latest("gpu.power")
+    };
+    assert_eq!([27, 27_000].map(power), [Some(27.0), None]);
 }
 
 #[test]

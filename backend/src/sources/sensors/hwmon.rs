@@ -110,7 +110,8 @@ impl<'a> Channel<'a> {
         let role = role.map(str::to_owned);
         let gauge = match (self.kind, self.item) {
             ("temp", "input") => {
-                let max = ["crit", "max"].into_iter().find_map(|item| limit(self.sibling("temp", item)));
+                // Where a driver has both, it slows the GPU down at the first.
+ let max = ["max", "crit"].into_iter().find_map(|item| limit(self.sibling("temp", item)));
                 let max = max.map(|millidegrees| Formula::Number(millidegrees / 1000.0));
                 plain(Counter { max, role, ..self.counter("temp") }, 1000.0)
             }
@@ -118,6 +119,10 @@ impl<'a> Channel<'a> {
                 let top = limit(self.sibling("fan", "max"));
                 let speed = plain(Counter { max: top.map(Formula::Number), ..self.counter("fan") }, 1.0);
                 let share = top.and_then(|top| plain(self.counter("fan_share"), top / 100.0));
+                // Intel's drivers count whole turns since the last read, so a second reader or a fast one would get too few.
+                if gpu.has_intel_driver() {
+                    return Some(speed.into_iter().map(Gauge::setting).collect());
+                }
                 return Some(speed.into_iter().chain(share).collect());
             }
             ("freq", "input") => plain(Counter { role, ..self.counter("freq") }, MICRO),

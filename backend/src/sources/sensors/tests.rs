@@ -18,6 +18,7 @@ fn any_drivers_hwmon_gives_its_channels_with_their_limits() {
         &[
             ("hwmon/hwmon2/temp1_input", "47000"),
             ("hwmon/hwmon2/temp1_crit", "105000"),
+("hwmon/hwmon2/temp1_max", "95000"),
             ("hwmon/hwmon2/power1_input", "48000000"),
             ("hwmon/hwmon2/power1_max", "192000000"),
             ("hwmon/hwmon2/fan1_input", "0"),
@@ -29,7 +30,7 @@ fn any_drivers_hwmon_gives_its_channels_with_their_limits() {
     let ids = ["gpu.temp", "gpu.power", "hwmon.fan1", "hwmon.in_gpu_core", "link.speed"];
     assert_eq!(ids.map(|id| bench.latest(id)), [47.0, 48.0, 0.0, 987.0, 8.0].map(Some));
     let max = |role| bench.store.catalogue().max(role).unwrap().choices[0].to_string();
-    assert_eq!([max("gpu.temp"), max("gpu.power")], ["105", "hwmon.power1_max"]);
+    assert_eq!([max("gpu.temp"), max("gpu.power")], ["95", "hwmon.power1_max"]);
     bench.write_gpu(&[("hwmon/hwmon2/power1_max", "150000000")]);
     bench.poll_after_a_second();
     assert_eq!(bench.latest("hwmon.power1_max"), Some(150.0));
