@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use frameglass_wire::record::Activity;
+use frameglass_wire::record::{Activity, Api};
 
 use crate::{monitors, now_ns};
 
@@ -51,14 +51,16 @@ impl Totals {
         Self([&ACQUIRE_NS, &PRESENT_NS, &COMPILE_NS, &COMPILES, &SUBMITS].map(|total| total.0.load(Relaxed)))
     }
 
-    pub fn since(self, earlier: Self) -> Activity {
+    pub fn since(self, earlier: Self, api: Api) -> Activity {
+        // An OpenGL game that is linked to the compile calls goes past us.
+        let sees_compiles = api != Api::OpenGl || self.0[3] > 0;
         let [acquire_ns, present_ns, compile_ns, compiles, submits] =
             std::array::from_fn(|index| self.0[index].wrapping_sub(earlier.0[index]));
         Activity {
             acquire_ns: acquire_ns.try_into().unwrap_or(u32::MAX),
             present_ns: present_ns.try_into().unwrap_or(u32::MAX),
             compile_us: (compile_ns / 1000).try_into().unwrap_or(u32::MAX),
-            compiles: compiles.try_into().unwrap_or(u16::MAX),
+            compiles: sees_compiles.then_some(compiles.min(u64::from(u16::MAX - 1)) as u16),
             submits: submits.try_into().unwrap_or(u16::MAX),
         }
     }

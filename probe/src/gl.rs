@@ -20,6 +20,7 @@ use routes::hooks;
 mod context;
 pub mod counters;
 mod functions;
+mod imports;
 mod linker;
 mod platform;
 mod routes;
@@ -32,7 +33,8 @@ pub fn has_swapped() -> bool {
     HAS_SWAPPED.load(Relaxed)
 }
 
-// Functions of extensions are not exported: games keep them in variables of the same name, which an export would hide.
+// Only GLX's and EGL's core is exported. Games keep the other functions in variables of the same name, which an export
+// would take the place of.
 hooks! {
     export fn glXGetProcAddress(name: *const c_char) -> Handle = |next| look_up(name, next);
     export fn glXGetProcAddressARB(name: *const c_char) -> Handle = |next| look_up(name, next);
@@ -74,20 +76,20 @@ hooks! {
     export fn eglDestroySurface(display: Handle, surface: Handle) -> u32 =
         |next| after(|| with_streams(|streams| streams.destroyed(target(display, surface.addr()))), next);
 
-    export fn glCompileShader(shader: u32) -> () = |next| compile(1, next);
-    export fn glLinkProgram(program: u32) -> () = |next| compile(1, next);
+    private fn glCompileShader(shader: u32) -> () = |next| compile(1, next);
+    private fn glLinkProgram(program: u32) -> () = |next| compile(1, next);
     private fn glCompileShaderARB(shader: u32) -> () = |next| compile(1, next);
     private fn glLinkProgramARB(program: u32) -> () = |next| compile(1, next);
     private fn glProgramStringARB(kind: u32, format: u32, length: i32, text: Handle) -> () = |next| compile(1, next);
     private fn glCreateShaderProgramv(kind: u32, count: i32, texts: Handle) -> u32 = |next| compile(1, next);
     private fn glProgramBinary(program: u32, format: u32, binary: Handle, length: i32) -> () = |next| compile(1, next);
     // A driver that compiles on threads of its own makes the game wait when it asks how that went.
-    export fn glGetShaderiv(shader: u32, what: u32, answer: *mut i32) -> () = |next| ask_status(what, next);
-    export fn glGetProgramiv(program: u32, what: u32, answer: *mut i32) -> () = |next| ask_status(what, next);
+    private fn glGetShaderiv(shader: u32, what: u32, answer: *mut i32) -> () = |next| ask_status(what, next);
+    private fn glGetProgramiv(program: u32, what: u32, answer: *mut i32) -> () = |next| ask_status(what, next);
 
-    export fn glBeginQuery(kind: u32, query: u32) -> () = |next| after(|| context::make_way(kind), next);
+    private fn glBeginQuery(kind: u32, query: u32) -> () = |next| after(|| context::make_way(kind), next);
     private fn glBeginQueryARB(kind: u32, query: u32) -> () = |next| after(|| context::make_way(kind), next);
-    export fn glBeginQueryIndexed(kind: u32, index: u32, query: u32) -> () =
+    private fn glBeginQueryIndexed(kind: u32, index: u32, query: u32) -> () =
         |next| after(|| context::make_way(kind), next);
 
     private fn glGenPerfMonitorsAMD(count: i32, monitors: *mut u32) -> () = |next| make_monitor(next);

@@ -165,7 +165,7 @@ impl Streams {
                 cpu_ns: cpu_marks
                     .filter(|(then, now)| then.0 == now.0)
                     .and_then(|(then, now)| (now.1 - then.1).try_into().ok()),
-                activity: stream.totals.replace(totals).map(|earlier| totals.since(earlier)),
+                activity: stream.totals.replace(totals).map(|earlier| totals.since(earlier, facts.api)),
             }),
         )
     }

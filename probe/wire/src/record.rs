@@ -82,7 +82,8 @@ pub struct Activity {
     pub acquire_ns: u32,
     pub present_ns: u32,
     pub compile_us: u32,
-    pub compiles: u16,
+    /// Below `u16::MAX`. `None` if the probe cannot see them.
+    pub compiles: Option<u16>,
     pub submits: u16,
 }
 
@@ -152,7 +153,7 @@ impl Record {
                     present.present_ns as u64,
                     present.cpu_ns.unwrap_or(NO_TIME),
                     u64::from(acquire_ns) << 32 | u64::from(present_ns),
-                    u64::from(compile_us) << 32 | u64::from(compiles) << 16 | u64::from(submits),
+                    u64::from(compile_us) << 32 | u64::from(compiles.unwrap_or(u16::MAX)) << 16 | u64::from(submits),
                 ]
             }
             Self::Statistics([a, b, c, d, e, f]) => [head(2), a, b, c, d, e, f],
@@ -186,7 +187,7 @@ impl Record {
                         acquire_ns: (waits >> 32) as u32,
                         present_ns: waits as u32,
                         compile_us: (counts >> 32) as u32,
-                        compiles: (counts >> 16) as u16,
+                        compiles: Some((counts >> 16) as u16).filter(|count| *count < u16::MAX),
                         submits: counts as u16,
                     }),
                 })
@@ -217,7 +218,7 @@ mod tests {
             start_ns: 1 << 50,
             present_ns: 1 << 51,
             cpu_ns: Some(7),
-            activity: Some(Activity { acquire_ns: u32::MAX, present_ns: 2, compile_us: 3, compiles: 4, submits: 5 }),
+            activity: Some(Activity { acquire_ns: u32::MAX, present_ns: 2, compile_us: 3, compiles: Some(4), submits: 5 }),
         };
         for record in [
             Record::Present(present),

@@ -92,7 +92,7 @@ unsafe extern "C" {
     fn glGetError() -> u32;
     fn glGetIntegerv(what: u32, answer: *mut u32);
     fn glBindBuffer(kind: u32, buffer: u32);
-    fn glBeginQuery(kind: u32, query: u32);
+    
     fn glEndQuery(kind: u32);
 }
 
@@ -194,6 +194,11 @@ impl Game {
         window
     }
 
+    fn look_up(&self, name: &CStr) -> Handle {
+        // SAFETY: see the module comment.
+        unsafe { if self.api == "glx" { glXGetProcAddressARB(name.as_ptr()) } else { eglGetProcAddress(name.as_ptr()) } }
+    }
+
     fn make_current(&self, &Window { surface, context }: &Window) {
         // SAFETY: see the module comment.
         assert!(unsafe {
@@ -239,11 +244,12 @@ impl Game {
 }
 
 /// Draws inside queries whose names were never asked for, and leaves a query buffer bound and an error pending.
-fn draw_awkwardly(frame: u64) {
+fn draw_awkwardly(game: &Game, frame: u64) {
     let kind = if frame < 20 { SAMPLES_PASSED } else { VERTICES_SUBMITTED };
     // SAFETY: see the module comment.
     unsafe {
-        glBeginQuery(kind, 1 + frame as u32 % 500);
+        let begin: unsafe extern "C" fn(u32, u32) = transmute_copy(&game.look_up(c"glBeginQuery"));
+        begin(kind, 1 + frame as u32 % 500);
         glDrawArrays(4, 0, 3);
         glEndQuery(kind);
         glBindBuffer(QUERY_BUFFER, 7);
@@ -256,10 +262,7 @@ fn draw_awkwardly(frame: u64) {
 fn draw_monitored(game: &Game, draw: impl FnOnce()) {
     // SAFETY: see the module comment; these are the types of those names.
     unsafe {
-        let find = |name: &CStr| match game.api.as_str() {
-            "glx" => glXGetProcAddressARB(name.as_ptr()),
-            _ => eglGetProcAddress(name.as_ptr()),
-        };
+        let find = |name| game.look_up(name);
         let [make, delete]: [unsafe extern "C" fn(i32, *mut u32); 2] =
             transmute_copy(&[c"glGenPerfMonitorsAMD", c"glDeletePerfMonitorsAMD"].map(find));
         let [begin, end]: [unsafe extern "C" fn(u32); 2] =
@@ -314,7 +317,7 @@ fn main() {
             unsafe {
                 let draw = || (0..draws[frame as usize % draws.len()]).for_each(|_| glDrawArrays(4, 0, 3));
                 match (awkward, own_monitor) {
-                    (Some(_), _) => draw_awkwardly(frame),
+                    (Some(_), _) => draw_awkwardly(&game, frame),
                     (_, Some(first)) if frame >= first => draw_monitored(&game, draw),
                     _ => draw(),
                 }

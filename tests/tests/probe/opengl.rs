@@ -8,13 +8,29 @@ fn every_frame_and_compile_is_counted_on_every_route() {
             let game = format!("test-gl-game --api {api} --route {route} --frames 30 --compile-every 12");
             let (table, _) = record(&player, &format!("-- {game}"));
             assert_eq!(frame_counts(&player, "game.frameglass"), [30], "{game}");
-            assert_eq!(frames_with(&table, "frame.compiles"), [0, 11, 23], "{game}");
-            assert_eq!(table.numbers("frame.compiles").iter().sum::<f64>(), 9.0, "{game}");
+            if route == "linked" {
+                assert!(table.numbers("frame.compiles").is_empty(), "unseen compiles are missing, not zero");
+            } else {
+                assert_eq!(frames_with(&table, "frame.compiles"), [0, 11, 23], "{game}");
+                assert_eq!(table.numbers("frame.compiles").iter().sum::<f64>(), 9.0, "{game}");
+            }
             assert!(table.numbers("frame.gpu_span").len() >= 28, "{game}");
             assert!(table.numbers("gpu_busy_ms").is_empty(), "a span is not busy time");
             assert_eq!(table.numbers("frame.present_mode"), vec![0.0; if api == "glx" { 0 } else { 30 }]);
         }
     }
+}
+
+#[test]
+fn an_engine_may_keep_functions_in_variables_of_the_same_name() {
+    let player = Player::default();
+    let names = ["glCompileShader", "glLinkProgram", "glGetShaderiv", "glBeginQuery", "glXSwapIntervalEXT"];
+    let (declare, assign) = (names.join(", *"), names.join(" = "));
+    player.write("engine.c", format!("void *{declare}; int load(void) {{ {assign} = 0; return 0; }}"));
+    player.write("game.c", "int load(void); int main(void) { return load(); }");
+    player.run("cc -w -shared -fPIC -o engine.so engine.c").succeeded();
+    player.run("cc -o game game.c ./engine.so").succeeded();
+    player.run("frameglass run -- ./game").succeeded();
 }
 
 #[test]

@@ -53,6 +53,7 @@ fn row(frame: &Frame) -> [f64; 12] {
     let milliseconds = |ns: Option<u64>| unless_pause(ns.map_or(f64::NAN, |ns| ns as f64 / MILLISECOND as f64));
     let of = |part: fn(Activity) -> u32| activity.map(|activity| u64::from(part(activity)));
     let of_vulkan = |part| of(part).filter(|_| api != Api::OpenGl);
+    let compiles = activity.and_then(|activity| activity.compiles).map(u64::from);
     let number = |count: Option<u64>| count.map_or(f64::NAN, |count| count as f64);
     [
         time,
@@ -63,15 +64,18 @@ fn row(frame: &Frame) -> [f64; 12] {
         unless_pause(gpu_span),
         milliseconds(of_vulkan(|activity| activity.acquire_ns)),
         milliseconds(of(|activity| activity.present_ns)),
-        number(of(|activity| activity.compiles.into())),
-        number(of(|activity| activity.compile_us)) / 1000.0,
+        number(compiles),
+        number(compiles.and(of(|activity| activity.compile_us))) / 1000.0,
         number(of_vulkan(|activity| activity.submits.into())),
         number((mode != PresentMode::Unknown).then_some(mode as u64)),
     ]
 }
 
+/// A game's API, whether its driver has time stamps, and whether its compiles are seen.
+type Abilities = (Api, bool, bool);
+
 /// The counters that frames of this kind never have, and why.
-fn lacking(api: Api, has_stamps: bool) -> Vec<(&'static str, &'static str)> {
+fn lacking((api, has_stamps, sees_compiles): Abilities) -> Vec<(&'static str, &'static str)> {
     let mut lacking = match api {
         Api::Vulkan => vec![],
         Api::Translated => {
@@ -85,6 +89,8 @@ fn lacking(api: Api, has_stamps: bool) -> Vec<(&'static str, &'static str)> {
     };
     let untimed = [columns::GPU_BUSY, columns::GPU_SPAN].into_iter().filter(|_| !has_stamps);
     lacking.extend(untimed.map(|id| (id, "The driver has no time stamps that fit the CPU's clock")));
+    let unseen = ["frame.compiles", "frame.compile_time"].into_iter().filter(|_| !sees_compiles);
+    lacking.extend(unseen.map(|id| (id, "The game has no shaders, or is linked straight to the calls that compile them")));
     lacking
 }
 
@@ -112,21 +118,22 @@ impl Source for Frames {
 struct Window {
     table: TableId,
     last_present_ns: i64,
-    /// The arguments of `lacking` whose gaps are open.
-    explained: Option<(Api, bool)>,
+    /// Those whose gaps are open.
+    explained: Option<Abilities>,
 }
 
 impl Window {
     fn explain(&mut self, present: &Present, sink: &mut Sink) {
-        let kind = (present.api, present.timing != Timing::Unsupported);
+        let sees_compiles = present.activity.is_none_or(|activity| activity.compiles.is_some());
+        let kind = (present.api, present.timing != Timing::Unsupported, sees_compiles);
         let before = self.explained.replace(kind);
         if before == Some(kind) {
             return;
         }
-        for (id, _) in before.into_iter().flat_map(|(api, has_stamps)| lacking(api, has_stamps)) {
+        for (id, _) in before.into_iter().flat_map(lacking) {
             sink.set_missing(self.table, Some(id), present.start_ns, None);
         }
-        for (id, why) in lacking(kind.0, kind.1) {
+        for (id, why) in lacking(kind) {
             sink.set_missing(self.table, Some(id), present.start_ns, Some(&Problem::new(Reason::Unsupported, why)));
         }
     }

@@ -6,7 +6,7 @@ use frameglass_wire::counters::{Counts, Obstacle, Pass};
 
 use super::clients::Clients;
 use super::driver::{Driver, Fence, Monitors};
-use super::imports::is_imported;
+use crate::gl::imports::is_imported;
 use crate::gl::platform::Platform;
 use crate::now_ns;
 use crate::streams::Target;

@@ -1,4 +1,4 @@
-//! Whether the game is linked to a function. The probe exports no function of an extension, so it does not see such
+//! Whether the game is linked to a function. The probe exports no function of OpenGL itself, so it does not see such
 //! calls.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
