@@ -19,6 +19,10 @@ const REST_FRAMES: u64 = 4;
 
 struct Pair {
     buffers: [vk::CommandBuffer; 2],
+    /// Takes the start's place until the GPU has run it and set `was_reset`. Before that the queries hold whatever their
+    /// memory did, and must not be read.
+    first_start: Option<vk::CommandBuffer>,
+    was_reset: vk::Event,
     frame: u64,
     /// The queries keep these until the GPU reaches their next reset.
     last_ticks: [u64; 2],
@@ -52,22 +56,27 @@ impl Stamps {
     #[cold]
     fn add_pair(&mut self, device: &Device) -> Option<usize> {
         let (index, next) = (Some(self.pairs.len()).filter(|count| *count < MOST_PAIRS)?, &device.next);
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(self.commands).command_buffer_count(2);
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(self.commands).command_buffer_count(3);
         // SAFETY: the pools are ours, and `&mut self` keeps other threads out of them.
-        let buffers = unsafe {
-            let buffers: [_; 2] = next.allocate_command_buffers(&info).ok()?.try_into().ok()?;
-            for (buffer, query) in buffers.into_iter().zip(2 * index as u32..) {
+        unsafe {
+            let [first_start, start, end] = next.allocate_command_buffers(&info).ok()?.try_into().ok()?;
+            let was_reset = next.create_event(&vk::EventCreateInfo::default(), None).ok()?;
+            let record = |(buffer, is_end): (vk::CommandBuffer, bool)| {
+                let (query, stage) = (2 * index as u32 + u32::from(is_end), vk::PipelineStageFlags::BOTTOM_OF_PIPE);
                 device.set_loader_data?(next.handle(), buffer).result().ok()?;
                 next.begin_command_buffer(buffer, &vk::CommandBufferBeginInfo::default()).ok()?;
-                if buffer == buffers[0] {
-                    next.cmd_reset_query_pool(buffer, self.queries, query, 2);
-                }
-                next.cmd_write_timestamp(buffer, vk::PipelineStageFlags::BOTTOM_OF_PIPE, self.queries, query);
-                next.end_command_buffer(buffer).ok()?;
+                (!is_end).then(|| next.cmd_reset_query_pool(buffer, self.queries, query, 2));
+                next.cmd_write_timestamp(buffer, stage, self.queries, query);
+                (buffer == first_start).then(|| next.cmd_set_event(buffer, was_reset, stage));
+                next.end_command_buffer(buffer).ok()
+            };
+            if [(first_start, false), (start, false), (end, true)].into_iter().try_for_each(record).is_none() {
+                next.destroy_event(was_reset, None);
+                return None;
             }
-            buffers
-        };
-        self.pairs.push(Pair { buffers, frame: 0, last_ticks: [0; 2] });
+            let (buffers, first_start) = ([start, end], Some(first_start));
+            self.pairs.push(Pair { buffers, first_start, was_reset, frame: 0, last_ticks: [0; 2] });
+        }
         Some(index)
     }
 
@@ -76,8 +85,9 @@ impl Stamps {
         let rested = self.resting.pop_front_if(|index| self.pairs[*index].frame + REST_FRAMES <= frame);
         let index = rested.or_else(|| self.add_pair(device))?;
         self.in_flight.push_back(index);
-        self.pairs[index].frame = frame;
-        Some(self.pairs[index].buffers)
+        let pair = &mut self.pairs[index];
+        pair.frame = frame;
+        Some([pair.first_start.unwrap_or(pair.buffers[0]), pair.buffers[1]])
     }
 
     /// Takes back the last pairs, which the driver refused.
@@ -91,7 +101,16 @@ impl Stamps {
         let mut results = [[0u64; 2]; 32];
         while let Some(&first) = self.in_flight.front() {
             let neighbours = self.in_flight.iter().zip(first..).take_while(|(index, expected)| *index == expected);
-            let count = neighbours.take(results.len() / 2).count();
+            let mut is_readable = |index: usize| {
+                let pair = &mut self.pairs[index];
+                // SAFETY: the event is ours.
+                pair.first_start.take_if(|_| unsafe { device.next.get_event_status(pair.was_reset) } == Ok(true));
+                pair.first_start.is_none()
+            };
+            let count = neighbours.take(results.len() / 2).take_while(|(index, _)| is_readable(**index)).count();
+            if count == 0 {
+                return Some(self.pairs[first].frame);
+            }
             let results = &mut results[..2 * count];
             let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
             // SAFETY: the queries are ours, and `results` has the layout that the flags ask for.
@@ -119,6 +138,7 @@ impl Stamps {
         unsafe {
             device.next.destroy_command_pool(self.commands, None);
             device.next.destroy_query_pool(self.queries, None);
+            self.pairs.iter().for_each(|pair| device.next.destroy_event(pair.was_reset, None));
         }
     }
 }

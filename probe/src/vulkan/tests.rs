@@ -14,12 +14,13 @@ use super::statistics::{self, Statistics};
 enum Call {
     Begin { inherited: Option<u32> },
     Stamp { stage: u32 },
+    Read,
 }
 
 thread_local!(static CALLS: RefCell<Vec<Call>> = const { RefCell::new(Vec::new()) });
 
 /// Every handle of the pretended device leads to this key.
-static HANDLES: [usize; 2] = [0x7e57; 2];
+static HANDLES: [usize; 3] = [0x7e57; 3];
 
 fn handle<T: Handle>(index: usize) -> T {
     T::from_raw((&raw const HANDLES[index]).expose_provenance() as u64)
@@ -52,14 +53,23 @@ unsafe extern "system" fn get_proc_addr(_: vk::Device, name: *const c_char) -> v
     extern "system" fn stamp(_: vk::CommandBuffer, stage: vk::PipelineStageFlags) {
         CALLS.with_borrow_mut(|calls| calls.push(Call::Stamp { stage: stage.as_raw() }));
     }
+    extern "system" fn read() -> vk::Result {
+        CALLS.with_borrow_mut(|calls| calls.push(Call::Read));
+        vk::Result::NOT_READY
+    }
+    extern "system" fn is_not_set() -> vk::Result {
+        vk::Result::EVENT_RESET
+    }
     // SAFETY: the name is a C string. In C's calling convention, a function may ignore its last arguments.
     unsafe {
         transmute::<*const (), vk::PFN_vkVoidFunction>(match CStr::from_ptr(name).to_bytes() {
             b"vkAllocateCommandBuffers" => allocate as _,
-            b"vkCreateCommandPool" | b"vkCreateQueryPool" => create as _,
+            b"vkCreateCommandPool" | b"vkCreateQueryPool" | b"vkCreateEvent" => create as _,
             b"vkBeginCommandBuffer" => begin as _,
             b"vkCmdWriteTimestamp" => stamp as _,
-            _ => succeed as _,
+            b"vkGetQueryPoolResults" => read as _,
+ b"vkGetEventStatus" => is_not_set as _,
+ _ => succeed as _,
         })
     }
 }
@@ -81,7 +91,17 @@ fn no_stamp_can_be_taken_before_a_wait_for_vsync() {
     Stamps::new(&device, 0).unwrap().take(&device, 0).unwrap();
     let stamps: Vec<_> = CALLS.take().into_iter().filter(|call| matches!(call, Call::Stamp { .. })).collect();
     // A batch may wait for its image at any stage but this last one.
-    assert_eq!(stamps, [const { Call::Stamp { stage: vk::PipelineStageFlags::BOTTOM_OF_PIPE.as_raw() } }; 2]);
+    assert_eq!(stamps, [const { Call::Stamp { stage: vk::PipelineStageFlags::BOTTOM_OF_PIPE.as_raw() } }; 3]);
+}
+
+#[test]
+fn a_stamp_is_not_read_before_the_gpu_has_first_reset_it() {
+    let device = device();
+    let mut stamps = Stamps::new(&device, 0).unwrap();
+    stamps.take(&device, 5).unwrap();
+    let calibration = crate::gpu_clock::Calibration { ticks: 0, time_ns: 0, tick_ns: 1.0 };
+    assert_eq!(stamps.collect(&device, calibration, &mut Default::default()), Some(5));
+    assert!(!CALLS.take().contains(&Call::Read));
 }
 
 #[test]
