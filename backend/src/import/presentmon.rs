@@ -115,7 +115,9 @@ pub fn read(path: &Path, sheet: Sheet) -> Result<Recording, FileError> {
     let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::<String, usize>::new());
     let (mut identity, mut values) = (String::new(), Vec::new());
     let end = sheet.rows(|row| {
-        let (time, stamp) = (row.optional(layout.time)?, row.optional(layout.stamp)?);
+        // With --date_time, the first header has a date under the same name.
+        let stamp = layout.stamp.filter(|column| !row.raw(*column).contains(':'));
+        let (time, stamp) = (row.optional(layout.time)?, row.optional(stamp)?);
         layout.read(row, &mut values)?;
         identity.clear();
         let parts = [layout.program, layout.pid, layout.swap_chain].into_iter().flatten();
@@ -148,6 +150,10 @@ pub fn read(path: &Path, sheet: Sheet) -> Result<Recording, FileError> {
             }
         };
         let Group { frames, readings } = &mut groups[place];
+        if layout.is_between_presents && layout.frame_type.is_some() && frames.stamps_ms.last() == Some(&stamp) {
+            add_showing(&mut frames.columns, &values);
+            return Ok(());
+        }
         readings.add(row, frames.times_ms.len())?;
         frames.times_ms.push(time);
         frames.stamps_ms.push(stamp);
@@ -168,6 +174,19 @@ pub fn read(path: &Path, sheet: Sheet) -> Result<Recording, FileError> {
         }
     }
     log.finish()
+}
+
+/// A present from which the driver generates frames has a row for each, all with its frame time. The work is in the
+/// game's own row.
+fn add_showing(columns: &mut [Column], values: &[f64]) {
+    let is_generated = values.last() == Some(&1.0);
+    for ((id, column), value) in columns.iter_mut().zip(values) {
+        match column.last_mut() {
+            Some(last) if *id == "frame.generated" => *last += value,
+            Some(last) if !is_generated => *last = *value,
+            _ => {}
+        }
+    }
 }
 
 /// Turns the stamps into the ends of the frames, in milliseconds since the first. The longest stream comes first.

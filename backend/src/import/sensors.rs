@@ -63,6 +63,10 @@ pub const CAPFRAMEX: &[Sensor] = &[
     ("CPU Max Clock Clock", "log.cpu_clock", 1.0),
     ("Used Memory Data", "ram.used", GIB),
     ("Used Memory Game Data", "game.memory", GIB),
+    ("GPU TDP Power", "gpu.power", 1.0),
+    ("CPU Max Clock", "log.cpu_clock", 1.0),
+    ("RAM Used Data", "ram.used", GIB),
+    ("RAM Game Used Data", "game.memory", GIB),
 ];
 
 /// Sensors that are logged with every frame. They are read far less often, so rows that repeat become one sample.

@@ -139,3 +139,19 @@ fn what_holds_no_frames_says_what_it_is() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn generated_frames_do_not_lengthen_a_presentmon_log() {
+    let header = "Application,ProcessID,SwapChainAddress,FrameType,TimeInMs,MsBetweenPresents,MsCPUBusy,MsGPUBusy\n";
+    let rows = |ms| format!("g.exe,1,0x1,AMD AFMF,{ms},20,0,0\ng.exe,1,0x1,Application,{ms},20,9,19.5\n");
+    let store = import("log.csv", &format!("{header}{}", [20, 40, 60].map(rows).concat())).unwrap().store;
+    assert_eq!(times_ms(&store, 0), [20.0; 3]);
+    assert_eq!(["frame.gpu_busy", "frame.generated"].map(|id| value(&store, id)), [Some(19.5), Some(3.0)]);
+}
+
+#[test]
+fn presentmons_first_header_may_hold_dates() {
+    let header = "Application,ProcessID,SwapChainAddress,Dropped,TimeInSeconds,msBetweenPresents\n";
+    let rows = [1, 2].map(|row| format!("g.exe,1,0x1,0,2025-1-2 3:04:05.0{row}0000000,10\n")).concat();
+    assert_eq!(times_ms(&import("log.csv", &format!("{header}{rows}")).unwrap().store, 0), [10.0; 2]);
+}
