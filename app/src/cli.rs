@@ -118,6 +118,11 @@ impl Arguments {
             samples || (common.remote.is_none() && !common.as_root),
             "--remote and --as-root are for the window, record, counters and plan"
         );
+        if matches!(self.command, None | Some(Command::Record(_)))
+            && let Err(error) = crate::PROBE.refresh_installed(&folders()?)
+        {
+            warn(format_args!("the installed probe is of another build, and cannot be replaced: {error}"));
+        }
         match self.command {
             Some(Command::Run(run)) => return Ok(run.execute()),
             Some(Command::Record(record)) => return record.execute(common),

@@ -2,18 +2,21 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use frameglass_backend::control::Action;
 use frameglass_backend::settings::Hotkeys;
-use zbus::blocking::Connection;
+use zbus::blocking::{Connection, Proxy};
 use zbus::zvariant::Value;
 
+pub mod entry;
 mod portal;
 mod x11;
 
-pub const APP_ID: &str = "frameglass";
-const NOTIFICATION_MS: i32 = 3000;
+/// GNOME wants dots in it, and the portal a desktop entry of this name.
+pub const APP_ID: &str = "app.frameglass.Frameglass";
+const NOTIFICATION_MS: u16 = 3000;
 
 #[derive(Clone)]
 pub struct Hotkey {
@@ -50,12 +53,17 @@ pub fn listen(hotkeys: &[Hotkey], pressed: Handler, failed: impl Fn(anyhow::Erro
 }
 
 /// The text is the summary, which unlike a body is never read as markup.
-pub fn notify(text: &str) -> Result<()> {
-    let (no_actions, hints) = (Vec::<&str>::new(), HashMap::from([("transient", Value::from(true))]));
-    let arguments = ("Frameglass", 0u32, APP_ID, text, "", no_actions, hints, NOTIFICATION_MS);
-    let (name, path) = ("org.freedesktop.Notifications", "/org/freedesktop/Notifications");
-    Connection::session()?
-        .call_method(Some(name), path, Some(name), "Notify", &arguments)
-        .map(drop)
-        .context("cannot notify")
+///
+/// GNOME shows only critical notifications over a full-screen game, never lets those expire, and drops any whose sender
+/// has left the bus. So a thread stays until it is time to close it.
+pub fn notify(text: String) {
+    std::thread::spawn(move || -> zbus::Result<()> {
+        let hints = HashMap::from([("transient", Value::from(true)), ("urgency", Value::from(2u8))]);
+        let arguments = ("Frameglass", 0u32, APP_ID, text, "", Vec::<&str>::new(), hints, i32::from(NOTIFICATION_MS));
+        let (name, path) = ("org.freedesktop.Notifications", "/org/freedesktop/Notifications");
+        let server = Proxy::new(&Connection::session()?, name, path, name)?;
+        let id: u32 = server.call("Notify", &arguments)?;
+        std::thread::sleep(Duration::from_millis(NOTIFICATION_MS.into()));
+        server.call("CloseNotification", &id)
+    });
 }

@@ -74,6 +74,7 @@ pub fn run((machine, gpus): (Context, Vec<Gpu>), start: Start) -> anyhow::Result
     let window = Settings::load(&machine.folders).unwrap_or_default().window.or_usual();
     let viewport = egui::ViewportBuilder::default()
         .with_app_id(crate::desktop::APP_ID)
+        .with_icon(eframe::icon_data::from_png_bytes(crate::desktop::entry::ICON)?)
         .with_inner_size(window.size)
         .with_maximized(window.is_maximized)
         .with_min_inner_size(preferences::LEAST_SIZE);
@@ -171,7 +172,7 @@ impl App {
         self.follow_gpus();
         if let Some(warning) = self.space.check(&self.recording()) {
             self.toasts.error(&warning);
-            std::thread::spawn(move || crate::desktop::notify(&warning));
+            crate::desktop::notify(warning);
         }
         if self.recording() == RecordingState::Failed && self.jobs.current_label().is_none() {
             // The player may be in the game, and must hear of it.

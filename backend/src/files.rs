@@ -49,6 +49,11 @@ impl Folders {
         Ok(Self { config: base.config_dir().join("frameglass"), data: base.data_dir().join("frameglass") })
     }
 
+    /// `XDG_DATA_HOME`, where the desktop and the Vulkan loader look.
+    pub fn data_home(&self) -> &Path {
+        self.data.parent().unwrap_or(&self.data)
+    }
+
     pub fn presets(&self) -> PathBuf {
         self.config.join("presets")
     }
@@ -87,7 +92,7 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> 
 }
 
 /// Like `replace`, for one of our own files, whose folder may not exist yet.
-pub(crate) fn save(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+pub fn save(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     path.parent().map(create_folder).transpose()?;
     replace(path, |file| file.write_all(bytes))
 }
@@ -162,7 +167,7 @@ pub(crate) fn with_extension(folder: &Path, extension: &str) -> Vec<PathBuf> {
 }
 
 /// Removes those of these files and folders that exist, and returns them.
-pub(crate) fn remove(paths: impl IntoIterator<Item = PathBuf>) -> Result<Vec<PathBuf>, FileError> {
+pub fn remove(paths: impl IntoIterator<Item = PathBuf>) -> Result<Vec<PathBuf>, FileError> {
     let remove = |path: PathBuf| {
         let result = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
         result.map_err(FileError::io("remove", &path)).map(|()| path)

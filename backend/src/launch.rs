@@ -8,7 +8,7 @@ use std::process::Command;
 use frameglass_wire::attach;
 
 use crate::files::{FileError, Folders};
-use crate::setup::Part;
+use crate::setup::{Order, Part, SetupError};
 use unpack::Layer;
 
 pub mod flatpak;
@@ -60,6 +60,18 @@ impl Hooks {
 impl Probe {
     pub fn folder(self, folders: &Folders) -> PathBuf {
         folders.data.join("probe").join(self.build_id)
+    }
+
+    /// Replaces the copies that an earlier build installed. A running game keeps the file that it has loaded.
+    pub fn refresh_installed(self, folders: &Folders) -> Result<(), SetupError> {
+        let order = Order { folders, probe: self, from: None };
+        if layer::is_installed(folders) && !layer::is_up_to_date(folders, self) {
+            (layer::PART.install)(&order)?;
+        }
+        if flatpak::is_installed() && !flatpak::is_up_to_date(self) {
+            (flatpak::PART.install)(&order)?;
+        }
+        Ok(())
     }
 
     /// Unpacks the probe if need be, and makes `game` load it.

@@ -27,6 +27,14 @@ pub struct Order<'a> {
     pub from: Option<&'a Path>,
 }
 
+impl Order<'_> {
+    /// For a part that the program carries.
+    pub fn refuse_source(&self) -> Result<(), SetupError> {
+        let complaint = "that is part of Frameglass, so there is nothing to install it from; leave out --from";
+        self.from.map_or(Ok(()), |_| Err(SetupError::Other(complaint.to_owned())))
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
     #[error(transparent)]

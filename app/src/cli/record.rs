@@ -181,7 +181,7 @@ impl Record {
             if let Some(warning) = space.check(&monitor.recording()) {
                 warn(&warning);
                 // Under Steam nobody reads the terminal.
-                std::thread::spawn(move || crate::desktop::notify(&warning));
+                crate::desktop::notify(warning);
             }
             let left = self.duration.map_or(Follower::PERIOD, |duration| duration.saturating_sub(start.elapsed()));
             if let Ok(signal) = sleep_on(signals, Instant::now() + left.min(Follower::PERIOD)) {

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use frameglass_backend::setup::{self, Order};
+use frameglass_backend::setup::{self, Order, Part};
 use frameglass_backend::sources::perf_monitor::clock;
 
 use super::{folders, tell};
+use crate::desktop::entry;
 
 /// This one is a setting, with nothing to install.
 const SHADER_CLOCK: &str = "shader-clock";
@@ -25,16 +26,27 @@ pub struct Setup {
     /// The clock for shader-clock
     #[arg(long, value_parser = clock::parse, conflicts_with = "from", group = "clock")]
     mhz: Option<u32>,
+    /// For packagers: write the files of `desktop` under this folder, for a program that is on the path
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["from", "clock"])]
+    into: Option<PathBuf>,
+}
+
+fn all_parts() -> impl Iterator<Item = &'static Part> {
+    setup::parts().chain([&entry::PART])
 }
 
 fn parts() -> PossibleValuesParser {
     let clock = PossibleValue::new(SHADER_CLOCK).help("The shader clock of a Tesla GPU on nouveau, for its ceiling");
-    PossibleValuesParser::new(setup::parts().map(|part| PossibleValue::new(part.name).help(part.about)).chain([clock]))
+    PossibleValuesParser::new(all_parts().map(|part| PossibleValue::new(part.name).help(part.about)).chain([clock]))
 }
 
 impl Setup {
     pub fn execute(self) -> Result<()> {
-        let Some(part) = setup::named(&self.part) else {
+        if let Some(share) = &self.into {
+            anyhow::ensure!(self.part == entry::PART.name, "--into is only for {}", entry::PART.name);
+            return Ok(entry::write(share, "frameglass")?);
+        }
+        let Some(part) = all_parts().find(|part| part.name == self.part) else {
             clock::give(&folders()?, self.mhz)?;
             tell(self.mhz.map_or("No shader clock is set".to_owned(), |mhz| format!("The shader clock is {mhz} MHz")));
             return Ok(());

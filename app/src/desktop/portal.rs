@@ -9,13 +9,14 @@ use zbus::zvariant::{DynamicType, ObjectPath, OwnedObjectPath, OwnedValue, Value
 use super::{APP_ID, Handler, Hotkey};
 
 const PORTAL: &str = "org.freedesktop.portal.Desktop";
+const SESSION: &str = "frameglass";
 const PATH: &str = "/org/freedesktop/portal/desktop";
 
 type Options<'a> = HashMap<&'a str, Value<'a>>;
 
 pub fn listen(hotkeys: &[Hotkey], pressed: &Handler) -> Result<()> {
     bind_and_listen(hotkeys, pressed)
-        .context("this desktop gives no global hotkeys to Wayland programs; bind `frameglass control` in its settings")
+        .context("the desktop gave no global hotkeys; run `frameglass setup desktop`, or bind `frameglass control` in its settings")
 }
 
 fn bind_and_listen(hotkeys: &[Hotkey], pressed: &Handler) -> Result<()> {
@@ -27,9 +28,9 @@ fn bind_and_listen(hotkeys: &[Hotkey], pressed: &Handler) -> Result<()> {
     let portal = Proxy::new(&bus, PORTAL, PATH, "org.freedesktop.portal.GlobalShortcuts")?;
     let activations = portal.receive_signal("Activated")?;
     let token =
-        |token: &'static str| Options::from([("handle_token", token.into()), ("session_handle_token", APP_ID.into())]);
+        |token: &'static str| Options::from([("handle_token", token.into()), ("session_handle_token", SESSION.into())]);
     request(&portal, "CreateSession", "create", &(token("create"),))?;
-    let session = own_path(&bus, "session", APP_ID)?;
+    let session = own_path(&bus, "session", SESSION)?;
     let describe = |hotkey: &'_ Hotkey| {
         let options = [("description", hotkey.meaning.into()), ("preferred_trigger", hotkey.keys.clone().into())];
         (hotkey.id, Options::from(options))

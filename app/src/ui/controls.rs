@@ -52,7 +52,7 @@ impl Performer {
         if notifies {
             // Without a notification service there is still the toast.
             let (Ok(text) | Err(text)) = reply.clone();
-            std::thread::spawn(move || desktop::notify(&text));
+            desktop::notify(text);
         }
         Some(reply)
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use frameglass_wire::attach;
 
 use super::unpack::{self, Layer};
-use super::{ANTI_CHEAT_CAUTION, Hooks, Probe, USUAL_DATA_FOLDERS, layer, never_attach};
+use super::{ANTI_CHEAT_CAUTION, Hooks, Probe, USUAL_DATA_FOLDERS, never_attach};
 use crate::files::{self, FileError, Folders};
 use crate::setup::{Order, Part, SetupError};
 
@@ -50,7 +50,7 @@ pub fn steam_option(hooks: Hooks) -> String {
 }
 
 fn install(order: &Order<'_>) -> Result<String, SetupError> {
-    layer::refuse_source(order)?;
+    order.refuse_source()?;
     if !has_steam() {
         let missing = "does not exist; install the Flatpak of Steam and start it once";
         return Err(FileError::refused(&steam_folder(), missing).into());

@@ -1,6 +1,6 @@
 //! The Vulkan layer, installed for this user, so that a monitor can be opened in the middle of any Vulkan game.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use frameglass_wire::attach;
 
@@ -20,29 +20,19 @@ fn folder(folders: &Folders) -> PathBuf {
     folders.data.join("layer")
 }
 
-/// `XDG_DATA_HOME`, where the Vulkan loader looks.
-fn data_home(folders: &Folders) -> &Path {
-    folders.data.parent().unwrap_or(&folders.data)
-}
-
 pub fn is_installed(folders: &Folders) -> bool {
-    unpack::manifest_paths(data_home(folders))[0].exists()
+    unpack::manifest_paths(folders.data_home())[0].exists()
 }
 
 pub fn is_up_to_date(folders: &Folders, probe: Probe) -> bool {
     probe.is_unpacked_in(&folder(folders))
 }
 
-pub(super) fn refuse_source(order: &Order<'_>) -> Result<(), SetupError> {
-    let complaint = "the probe is part of Frameglass, so there is nothing to install it from; leave out --from";
-    order.from.map_or(Ok(()), |_| Err(SetupError::Other(complaint.to_owned())))
-}
-
 fn install(order: &Order<'_>) -> Result<String, SetupError> {
-    refuse_source(order)?;
+    order.refuse_source()?;
     let (folder, list) = (folder(order.folders), never_attach::ensure(order.folders)?);
     order.probe.unpack(&folder)?;
-    order.probe.announce(&folder, data_home(order.folders), Layer::Installed)?;
+    order.probe.announce(&folder, order.folders.data_home(), Layer::Installed)?;
     Ok(format!(
         "The layer is installed for the Vulkan games that you start from now on.\n{ANTI_CHEAT_CAUTION} Give such a \
          game the launch option {}=1 %command%, which keeps the layer out of it.\nThe programs in {} are never measured.",
@@ -52,5 +42,5 @@ fn install(order: &Order<'_>) -> Result<String, SetupError> {
 }
 
 fn remove(folders: &Folders) -> Result<Vec<PathBuf>, FileError> {
-    files::remove(unpack::manifest_paths(data_home(folders)).into_iter().chain([folder(folders)]))
+    files::remove(unpack::manifest_paths(folders.data_home()).into_iter().chain([folder(folders)]))
 }

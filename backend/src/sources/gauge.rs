@@ -33,7 +33,7 @@ impl From<io::Error> for Missing {
             Some(Errno::NOENT | Errno::NODEV) => Self::GONE,
             Some(Errno::OPNOTSUPP | Errno::NOTTY | Errno::NODATA) => Self::NOT_PROVIDED,
             Some(Errno::AGAIN) => Self::TOO_SOON,
- Some(Errno::ACCESS) => Self(Reason::NotPermitted, "This user may not read it"),
+            Some(Errno::ACCESS) => Self(Reason::NotPermitted, "This user may not read it"),
             _ => Self(Reason::Failed, "The driver failed to read it"),
         }
     }

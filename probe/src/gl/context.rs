@@ -123,7 +123,8 @@ impl Context {
     #[cold]
     fn new(platform: Platform, target: Target) -> Self {
         // Calls that the game is linked to go past us, so we could not make way for them.
-        let is_linked = [c"glBeginQuery", c"glBeginQueryARB", c"glBeginQueryIndexed"].into_iter().any(super::imports::is_imported);
+        let is_linked =
+            [c"glBeginQuery", c"glBeginQueryARB", c"glBeginQueryIndexed"].into_iter().any(super::imports::is_imported);
         DOES_GAME_COUNT.fetch_or(is_linked, Relaxed);
         // SAFETY: see the module comment.
         let abilities = unsafe { Abilities::of_current_context(platform) };

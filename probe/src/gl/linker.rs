@@ -14,7 +14,8 @@ use super::routes::Hook;
 type Dlsym = unsafe extern "C" fn(Handle, *const c_char) -> Handle;
 
 /// Where OpenGL's functions are, if a game loaded it privately and so out of the reach of `RTLD_NEXT`.
-const LIBRARIES: [&CStr; 6] = [c"libGL.so.1", c"libGLX.so.0", c"libEGL.so.1", c"libOpenGL.so.0", c"libGLESv2.so.2", c"libEGL.so"];
+const LIBRARIES: [&CStr; 6] =
+    [c"libGL.so.1", c"libGLX.so.0", c"libEGL.so.1", c"libOpenGL.so.0", c"libGLESv2.so.2", c"libEGL.so"];
 
 /// Takes no lock and allocates nothing: allocators call `dlsym` while they start.
 fn cached(cache: &AtomicPtr<std::ffi::c_void>, find: impl FnOnce() -> Handle) -> Dlsym {

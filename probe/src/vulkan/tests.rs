@@ -68,8 +68,8 @@ unsafe extern "system" fn get_proc_addr(_: vk::Device, name: *const c_char) -> v
             b"vkBeginCommandBuffer" => begin as _,
             b"vkCmdWriteTimestamp" => stamp as _,
             b"vkGetQueryPoolResults" => read as _,
- b"vkGetEventStatus" => is_not_set as _,
- _ => succeed as _,
+            b"vkGetEventStatus" => is_not_set as _,
+            _ => succeed as _,
         })
     }
 }

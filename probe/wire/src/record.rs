@@ -218,7 +218,13 @@ mod tests {
             start_ns: 1 << 50,
             present_ns: 1 << 51,
             cpu_ns: Some(7),
-            activity: Some(Activity { acquire_ns: u32::MAX, present_ns: 2, compile_us: 3, compiles: Some(4), submits: 5 }),
+            activity: Some(Activity {
+                acquire_ns: u32::MAX,
+                present_ns: 2,
+                compile_us: 3,
+                compiles: Some(4),
+                submits: 5,
+            }),
         };
         for record in [
             Record::Present(present),

@@ -92,7 +92,7 @@ unsafe extern "C" {
     fn glGetError() -> u32;
     fn glGetIntegerv(what: u32, answer: *mut u32);
     fn glBindBuffer(kind: u32, buffer: u32);
-    
+
     fn glEndQuery(kind: u32);
 }
 
@@ -196,7 +196,9 @@ impl Game {
 
     fn look_up(&self, name: &CStr) -> Handle {
         // SAFETY: see the module comment.
-        unsafe { if self.api == "glx" { glXGetProcAddressARB(name.as_ptr()) } else { eglGetProcAddress(name.as_ptr()) } }
+        unsafe {
+            if self.api == "glx" { glXGetProcAddressARB(name.as_ptr()) } else { eglGetProcAddress(name.as_ptr()) }
+        }
     }
 
     fn make_current(&self, &Window { surface, context }: &Window) {

@@ -35,11 +35,16 @@ impl Notifications {
         summary: &str,
         _body: &str,
         _actions: Vec<&str>,
-        _hints: Options,
+        hints: Options,
         _ms: i32,
     ) -> u32 {
+        assert_eq!(u8::try_from(&hints["urgency"]), Ok(2), "GNOME shows no other over a game");
         self.0.notifications.lock().unwrap().push(summary.to_owned());
         1
+    }
+
+    fn close_notification(&self, id: u32) {
+        self.0.notifications.lock().unwrap().push(format!("Closed {id}"));
     }
 }
 
@@ -145,6 +150,7 @@ fn a_stutter_is_saved_after_it_happened_while_the_game_has_the_keyboard() {
     desktop.expect("Recording");
     window.wait_for_title("Recording");
     window.screenshot("marked");
+    assert_eq!(desktop.expect("Closed"), "1");
     assert!(player.run("frameglass control record").succeeded().output.starts_with("Saved "));
 }
 

@@ -7,7 +7,6 @@ use frameglass_wire::record::{Activity, Api, Present, PresentMode, Timing};
 use super::{Context, Problem, Rates, Reader, Request, Source};
 use crate::counter::{Counter, Offer};
 use crate::event::{Reason, Subject, TableId};
-use crate::launch::layer;
 use crate::monitor::Sink;
 use crate::store::{PAUSE_NS, frame_columns as columns};
 use crate::time::{MILLISECOND, Span};
@@ -90,7 +89,8 @@ fn lacking((api, has_stamps, sees_compiles): Abilities) -> Vec<(&'static str, &'
     let untimed = [columns::GPU_BUSY, columns::GPU_SPAN].into_iter().filter(|_| !has_stamps);
     lacking.extend(untimed.map(|id| (id, "The driver has no time stamps that fit the CPU's clock")));
     let unseen = ["frame.compiles", "frame.compile_time"].into_iter().filter(|_| !sees_compiles);
-    lacking.extend(unseen.map(|id| (id, "The game has no shaders, or is linked straight to the calls that compile them")));
+    lacking
+        .extend(unseen.map(|id| (id, "The game has no shaders, or is linked straight to the calls that compile them")));
     lacking
 }
 
@@ -150,20 +150,14 @@ struct FramesReader {
 impl Reader for FramesReader {
     fn poll(&mut self, now_ns: i64, sink: &mut Sink) -> Result<(), Problem> {
         self.games.welcome();
-        sink.notice = self.games.has_stranger.then(|| other_version(&self.context));
+        sink.notice = self.games.has_stranger.then(|| {
+            Problem::new(Reason::Unsupported, "A game runs the probe of another Frameglass version; restart the game")
+        });
         self.games.connected.iter_mut().for_each(|game| read(game, &self.columns, now_ns, sink));
         let games = self.games.connected.iter().filter(|game| game.is_running && game.has_presented());
         *self.context.games.lock() = games.map(|game| game.stream.pid).collect();
         Ok(())
     }
-}
-
-fn other_version(context: &Context) -> Problem {
-    let problem =
-        Problem::new(Reason::Unsupported, "A game runs the probe of another Frameglass version; restart the game");
-    let fix =
-        layer::is_installed(&context.folders).then(|| layer::PART.as_fix("First bring the installed layer up to date"));
-    Problem { fix, ..problem }
 }
 
 fn read(game: &mut Game<Windows>, columns: &[Counter], now_ns: i64, sink: &mut Sink) {

@@ -81,7 +81,10 @@ impl Stream {
         let ns_per_tick = SECOND as f64 / device.timestamp_hz as f64;
         Ok(Self {
             turns: chosen.iter().map(turn).collect(),
-            node, file: Some(file), exponent, sets: sets.clone(),
+            node,
+            file: Some(file),
+            exponent,
+            sets: sets.clone(),
             buffer: vec![0; BUFFER_BYTES],
             period: Duration::from_nanos((f64::from(exponent + 1).exp2() * ns_per_tick) as u64),
             timeline: Timeline {
@@ -98,8 +101,9 @@ impl Stream {
 
 impl Reader for Stream {
     fn poll(&mut self, _: i64, sink: &mut Sink) -> Result<(), Problem> {
-        let (stamp, file) = (self.node.stamp()?, self.file.as_ref().ok_or_else(|| Problem::failed("The stream is closed"))?);
- for _ in 0..MOST_READS_IN_POLL {
+        let (stamp, file) =
+            (self.node.stamp()?, self.file.as_ref().ok_or_else(|| Problem::failed("The stream is closed"))?);
+        for _ in 0..MOST_READS_IN_POLL {
             let Some(runs) = self.node.read(file, self.timeline.layout, &mut self.buffer)? else { break };
             for (index, reports) in runs.iter().enumerate() {
                 if index > 0 {
@@ -124,7 +128,11 @@ impl Reader for Stream {
     }
 
     fn poll_period(&self, _: Duration) -> Duration {
-        if self.turns.len() > 1 { SHORTEST_TURN.max(self.period * LEAST_SAMPLES_IN_TURN) } else { POLL_PERIOD.max(self.period) }
+        if self.turns.len() > 1 {
+            SHORTEST_TURN.max(self.period * LEAST_SAMPLES_IN_TURN)
+        } else {
+            POLL_PERIOD.max(self.period)
+        }
     }
 }
 

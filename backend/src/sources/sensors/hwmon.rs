@@ -111,7 +111,7 @@ impl<'a> Channel<'a> {
         let gauge = match (self.kind, self.item) {
             ("temp", "input") => {
                 // Where a driver has both, it slows the GPU down at the first.
- let max = ["max", "crit"].into_iter().find_map(|item| limit(self.sibling("temp", item)));
+                let max = ["max", "crit"].into_iter().find_map(|item| limit(self.sibling("temp", item)));
                 let max = max.map(|millidegrees| Formula::Number(millidegrees / 1000.0));
                 plain(Counter { max, role, ..self.counter("temp") }, 1000.0)
             }

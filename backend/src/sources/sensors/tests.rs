@@ -18,7 +18,7 @@ fn any_drivers_hwmon_gives_its_channels_with_their_limits() {
         &[
             ("hwmon/hwmon2/temp1_input", "47000"),
             ("hwmon/hwmon2/temp1_crit", "105000"),
-("hwmon/hwmon2/temp1_max", "95000"),
+            ("hwmon/hwmon2/temp1_max", "95000"),
             ("hwmon/hwmon2/power1_input", "48000000"),
             ("hwmon/hwmon2/power1_max", "192000000"),
             ("hwmon/hwmon2/fan1_input", "0"),

@@ -15,7 +15,7 @@ pub fn ioctl(unit: &mut Unit, call: &Call, is_stream: bool, request: u32, argume
         (false, 0xc028_6440) => query(unit, call, argument),
         (false, 0x4020_644b) if has_fault("no-unit") => Err(libc::ENODEV),
         (false, 0x4020_644b) => observe(unit, call, argument),
-        
+
         (true, 0x6903) => {
             call.write(argument, &words(&[0, std::mem::take(&mut unit.status), 0, 0, 0]));
             Ok(0)

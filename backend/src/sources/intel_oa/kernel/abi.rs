@@ -232,7 +232,11 @@ pub fn i915_cores(node: BorrowedFd<'_>) -> io::Result<[u8; I915_CORES_BYTES]> {
     unsafe { call(node, DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, address(&raw mut request)) }.map(|_| cores)
 }
 
-pub fn i915_open_stream(node: BorrowedFd<'_>, properties: &[[u64; 2]], cores: Option<&[u8; I915_CORES_BYTES]>) -> io::Result<OwnedFd> {
+pub fn i915_open_stream(
+    node: BorrowedFd<'_>,
+    properties: &[[u64; 2]],
+    cores: Option<&[u8; I915_CORES_BYTES]>,
+) -> io::Result<OwnedFd> {
     let cores = cores.map(|cores| [DRM_I915_PERF_PROP_GLOBAL_SSEU, address(cores) as u64]);
     let properties = &[properties, cores.as_slice()].concat()[..];
     let flags = I915_PERF_FLAG_FD_CLOEXEC | I915_PERF_FLAG_FD_NONBLOCK;

@@ -76,7 +76,8 @@ impl Driver for I915 {
         ];
         // Unless it is told which cores to keep, the kernel turns off half of a Gen11 GPU. From Alchemist on it refuses
         // to be told.
-        let can_tell = layout == Layout::A32u40 && abi::i915_parameter(node, abi::I915_PARAM_PERF_REVISION).is_ok_and(|revision| revision >= 4);
+        let can_tell = layout == Layout::A32u40
+            && abi::i915_parameter(node, abi::I915_PARAM_PERF_REVISION).is_ok_and(|revision| revision >= 4);
         abi::i915_open_stream(node, &properties, can_tell.then(|| abi::i915_cores(node)).transpose()?.as_ref())
     }
 

@@ -62,7 +62,7 @@ trait Driver {
     fn remove_config(&self, node: BorrowedFd<'_>, config: u64) -> io::Result<()>;
     /// The stream does not block.
     fn open_stream(&self, node: BorrowedFd<'_>, config: u64, layout: Layout, exponent: u32) -> io::Result<OwnedFd>;
-    
+
     fn read<'a>(&self, stream: BorrowedFd<'_>, layout: Layout, buffer: &'a mut [u8]) -> io::Result<Runs<'a>>;
 }
 
