@@ -1,4 +1,4 @@
-//! Live capture: a sampler thread for each source, and one collector thread that fills the store and the recording.
+//! Live capture: a sampler thread for each source, a collector that fills the store, and a recorder for the disk.
 //!
 //! No sampler waits for another, for the window or for the disk. Nothing here needs the window to be drawn.
 
@@ -10,22 +10,24 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Select, Sender, bounded};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 
-pub use collector::RecordingState;
+pub use recorder::RecordingState;
 pub use sink::Sink;
 
 use crate::counter::{Catalogue, Custom, Offer, Pick};
-use crate::event::{Event, Marker, Setup};
+use crate::event::{Event, Marker, Setup, TableId};
 use crate::files::FileError;
 use crate::gpu::Gpu;
-use crate::session::Destination;
+use crate::session::{Destination, Writer};
 use crate::sources::processes::Processes;
 use crate::sources::{Problem, Source};
 use crate::store::Store;
-use crate::time::{SECOND, now_ns};
+use crate::time::{SECOND, Span, now_ns};
 use collector::{Collector, Message};
+use recorder::Recorder;
 use sampler::{Command, Sampler};
 
 mod collector;
+mod recorder;
 mod sampler;
 mod sink;
 #[cfg(test)]
@@ -36,6 +38,7 @@ const QUEUED_POLLS: usize = 2048;
 const QUEUED_COMMANDS: usize = 64;
 /// How long a source may take over one step before it is reported as not responding.
 const PATIENCE: Duration = Duration::from_secs(5);
+const NOT_RESPONDING: &str = "It is not responding";
 
 /// Samples per second.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -89,6 +92,16 @@ pub struct Health {
     /// It belongs to a GPU that is no longer read.
     #[serde(skip)]
     is_retired: bool,
+    /// Those that it fills.
+    #[serde(skip)]
+    tables: Vec<TableId>,
+}
+
+impl Health {
+    /// The step that it is in, if that has taken too long.
+    fn hang(&self) -> Option<Span> {
+        Some(Span::new(self.busy_since_ns?, now_ns())).filter(|step| step.seconds() > PATIENCE.as_secs_f64())
+    }
 }
 
 struct Shared {
@@ -99,6 +112,7 @@ struct Shared {
     catalogue: Mutex<Arc<Catalogue>>,
     health: Mutex<Vec<Health>>,
     collector_cpu_seconds: Mutex<f64>,
+    recorder_cpu_seconds: Mutex<f64>,
     recording: Mutex<RecordingState>,
 }
 
@@ -122,6 +136,8 @@ pub struct Monitor {
     /// With the place of each among the offers and in the list of health.
     samplers: Mutex<Vec<(usize, Sender<Command>)>>,
     collector: Sender<Message>,
+    /// Held while a recording starts or stops, since a hotkey and the window may ask at once.
+    switching: Mutex<()>,
 }
 
 impl Monitor {
@@ -135,12 +151,13 @@ impl Monitor {
             catalogue: Mutex::new(Arc::new(Catalogue::new(Vec::new()))),
             health: Mutex::default(),
             collector_cpu_seconds: Mutex::default(),
+            recorder_cpu_seconds: Mutex::default(),
             recording: Mutex::default(),
         });
         let (collector, messages) = bounded(QUEUED_POLLS);
         let collecting = Collector::new(shared.clone());
         thread("collector").spawn(move || collecting.run(&messages))?;
-        let monitor = Self { shared, samplers: Mutex::default(), collector };
+        let monitor = Self { shared, samplers: Mutex::default(), collector, switching: Mutex::default() };
         monitor.add(sources).map(|()| monitor)
     }
 
@@ -195,11 +212,8 @@ impl Monitor {
 
     pub fn health(&self) -> Vec<Health> {
         let mut all: Vec<_> = self.shared.health.lock().iter().filter(|health| !health.is_retired).cloned().collect();
-        let is_stuck = |health: &&mut Health| {
-            health.busy_since_ns.is_some_and(|since_ns| now_ns() - since_ns > PATIENCE.as_secs() as i64 * SECOND)
-        };
-        for health in all.iter_mut().filter(is_stuck) {
-            health.problem = Some(Problem::failed("It is not responding"));
+        for health in all.iter_mut().filter(|health| health.hang().is_some()) {
+            health.problem = Some(Problem::failed(NOT_RESPONDING));
         }
         all
     }
@@ -209,10 +223,10 @@ impl Monitor {
         self.health().into_iter().find_map(|health| health.processes)
     }
 
-    /// CPU time of the samplers and the collector.
+    /// CPU time of the samplers, the collector and the recorder.
     pub fn cpu_seconds(&self) -> f64 {
         let samplers: f64 = self.shared.health.lock().iter().map(|health| health.cpu_seconds).sum();
-        samplers + *self.shared.collector_cpu_seconds.lock()
+        samplers + *self.shared.collector_cpu_seconds.lock() + *self.shared.recorder_cpu_seconds.lock()
     }
 
     pub fn recording(&self) -> RecordingState {
@@ -240,13 +254,24 @@ impl Monitor {
 
     /// Waits for the disk. So does `stop_recording`.
     pub fn start_recording(&self, destination: Destination) -> Result<PathBuf, FileError> {
-        self.ask(|reply| Message::Record(destination, reply))
+        let _switching = self.switching.lock();
+        if let RecordingState::Recording { path, .. } = self.recording() {
+            return Ok(path);
+        }
+        let setup = Setup { recorded_at: Some(jiff::Timestamp::now().as_second()), ..self.snapshot().setup };
+        let writer = Writer::create(&destination, &setup)?;
+        let path = writer.path().to_owned();
+        let _ = self.collector.send(Message::Record(Box::new(Recorder::start(writer, setup, self.shared.clone())?)));
+        Ok(path)
     }
 
     /// Returns the finished file, or why writing it failed. Without a recording there is neither.
     pub fn stop_recording(&self) -> Option<Result<PathBuf, FileError>> {
+        let _switching = self.switching.lock();
         self.catch_up();
-        self.ask(Message::Stop)
+        let finished = self.ask(Message::Stop).map(Recorder::finish);
+        *self.shared.recording.lock() = RecordingState::Idle;
+        finished
     }
 
     fn ask<T>(&self, message: impl FnOnce(Sender<T>) -> Message) -> T {

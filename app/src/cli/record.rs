@@ -17,7 +17,7 @@ use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish
 use frameglass_backend::presets::{self, Presets};
 use frameglass_backend::session::{self, Destination, Recording};
 use frameglass_backend::settings::Settings;
-use frameglass_backend::sources::{self, Context};
+use frameglass_backend::sources::{self, Context, Problem};
 use frameglass_backend::store::{Store, Table};
 use frameglass_backend::time::Span;
 use rustix::process::{Pid, Signal, kill_process};
@@ -255,6 +255,10 @@ fn finish(common: &Common, monitor: &Monitor) -> Result<()> {
     gaps.dedup();
     gaps.into_iter().for_each(warn);
     store.focus(store.choose_stream(None)?).cross_check_gpu_time(Span::ALL).unwrap_or_else(warn);
+    let is_failing = |problem: &&Problem| problem.reason == Reason::Failed;
+    let failing =
+        sources.iter().filter_map(|health| Some((health.source, health.problem.as_ref().filter(is_failing)?)));
+    failing.for_each(|(source, problem)| warn(format_args!("{source}, at the end: {}", problem.message)));
     let lost: u64 = sources.iter().map(|health| health.lost).sum();
     tell(format_args!(
         "Saved {} with {frames} frames in {}; samples lost: {lost}",

@@ -1,16 +1,15 @@
 //! Drains the samplers' channel into the store and the recording.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
-use super::{Shared, sleep_on, thread_cpu_seconds};
-use crate::event::{Event, Setup};
-use crate::files::FileError;
+use super::recorder::Recorder;
+use super::{NOT_RESPONDING, Shared, sleep_on, thread_cpu_seconds};
+use crate::event::{Event, Gap, Reason, Setup};
 use crate::session::suspend::{Clocks, Suspends};
-use crate::session::{Destination, Writer};
+
 use crate::time::now_ns;
 
 /// With the time that samples wait in their source, a kill loses less than a second.
@@ -21,36 +20,22 @@ const MOST_RESIDENT_BYTES: usize = 128 << 20;
 
 pub enum Message {
     Events(Vec<Event>),
-    Record(Destination, Sender<Result<PathBuf, FileError>>),
-    Stop(Sender<Option<Result<PathBuf, FileError>>>),
+    Record(Box<Recorder>),
+    Stop(Sender<Option<Recorder>>),
     CatchUp(Sender<()>),
     /// The store's setup names another GPU now.
     SetupChanged,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum RecordingState {
-    #[default]
-    Idle,
-    Recording {
-        path: PathBuf,
-        since_ns: i64,
-        bytes: u64,
-    },
-    /// Writing failed. The file holds what came before, and `stop_recording` tells the cause.
-    Failed,
-}
-
 pub struct Collector {
     shared: Arc<Shared>,
-    recording: Option<Result<Writer, FileError>>,
-    recorded_setup: Setup,
+    recorder: Option<Recorder>,
     suspends: Suspends,
 }
 
 impl Collector {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, recording: None, recorded_setup: Setup::default(), suspends: Suspends::new(Clocks::read()) }
+        Self { shared, recorder: None, suspends: Suspends::new(Clocks::read()) }
     }
 
     pub fn run(mut self, messages: &Receiver<Message>) {
@@ -59,22 +44,25 @@ impl Collector {
             // A reply that nobody waits for any more is of no use, so failures to send one are ignored.
             match sleep_on(messages, deadline) {
                 Ok(Message::Events(events)) => self.collect(events),
-                Ok(Message::Record(destination, reply)) => drop(reply.send(self.record(&destination))),
-                Ok(Message::Stop(reply)) => drop(reply.send(self.stop())),
+                Ok(Message::Record(recorder)) => self.record(*recorder),
+                Ok(Message::Stop(reply)) => {
+                    self.flush();
+                    let _ = reply.send(self.recorder.take());
+                }
                 Ok(Message::CatchUp(reply)) => reply.send(()).unwrap_or_default(),
                 Ok(Message::SetupChanged) => {
-                    let setup =
-                        Setup { gpu: self.shared.store.read().setup.gpu.clone(), ..self.recorded_setup.clone() };
-                    self.write(|writer| writer.write_setup(&setup));
+                    if let Some(recorder) = &mut self.recorder {
+                        let gpu = self.shared.store.read().setup.gpu.clone();
+                        recorder.unflushed.setup = Some(Setup { gpu, ..recorder.setup.clone() });
+                    }
                 }
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return drop(self.stop()),
+                Err(RecvTimeoutError::Disconnected) => return drop(self.recorder.map(Recorder::finish)),
             }
             if Instant::now() >= deadline {
                 (deadline, flushes) = (Instant::now() + FLUSH_PERIOD, (flushes + 1) % FLUSHES_PER_TIDY);
                 self.flush();
                 if flushes == 0 {
-                    self.write(|writer| writer.sync());
                     self.forget_old_history();
                 }
             }
@@ -85,51 +73,36 @@ impl Collector {
         let mut store = self.shared.store.write();
         self.suspends.mark(Clocks::read(), &store, &mut events);
         events.iter().for_each(|event| store.apply(event));
-        drop(store);
-        self.write(|writer| events.iter().try_for_each(|event| writer.write(event)));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.unflushed.events.extend(events);
+        }
     }
 
-    fn record(&mut self, destination: &Destination) -> Result<PathBuf, FileError> {
-        if let Some(Ok(writer)) = &self.recording {
-            return Ok(writer.path().to_owned());
-        }
-        let store = self.shared.snapshot();
-
-        let setup = Setup { recorded_at: Some(jiff::Timestamp::now().as_second()), ..store.setup.clone() };
-        let mut writer = Writer::create(destination, &setup)?;
+    fn record(&mut self, mut recorder: Recorder) {
+        let store = self.shared.store.read();
         let tables = store.tables().iter().map(|table| Event::Table(table.spec.clone()));
         let open_gaps = store.gaps().iter().filter(|gap| gap.is_open()).cloned().map(Event::Gap);
-        tables.chain(open_gaps).try_for_each(|event| writer.write(&event))?;
-        let path = writer.path().to_owned();
-        *self.shared.recording.lock() = RecordingState::Recording { path: path.clone(), since_ns: now_ns(), bytes: 0 };
-        (self.recording, self.recorded_setup) = (Some(Ok(writer)), setup);
-        Ok(path)
+        recorder.unflushed.events.extend(tables.chain(open_gaps));
+        self.recorder = Some(recorder);
     }
 
-    fn stop(&mut self) -> Option<Result<PathBuf, FileError>> {
-        let finished = self.recording.take().map(|recording| recording?.finish());
-        *self.shared.recording.lock() = RecordingState::Idle;
-        *self.shared.collector_cpu_seconds.lock() = thread_cpu_seconds();
-        finished
-    }
-
-    fn write(&mut self, write: impl FnOnce(&mut Writer) -> Result<(), FileError>) {
-        if let Some(Ok(writer)) = &mut self.recording
-            && let Err(error) = write(writer)
-        {
-            self.recording = Some(Err(error));
-            *self.shared.recording.lock() = RecordingState::Failed;
+    /// A source that hangs cannot say so itself. Each such gap takes the place of the shorter one before it.
+    fn explain_hangs(&mut self) {
+        let mut gaps = Vec::new();
+        for health in self.shared.health.lock().iter() {
+            let Some(span) = health.hang() else { continue };
+            let (reason, detail) = (Reason::Failed, NOT_RESPONDING);
+            let gap = |&table| Gap { table, counter: None, span, reason, detail: detail.to_owned(), lost: 0 };
+            gaps.extend(health.tables.iter().map(gap).map(Event::Gap));
+        }
+        if !gaps.is_empty() {
+            self.collect(gaps);
         }
     }
 
     fn flush(&mut self) {
-        self.write(Writer::flush);
-        if let Some(Ok(writer)) = &self.recording {
-            let written = writer.bytes_written();
-            if let RecordingState::Recording { bytes, .. } = &mut *self.shared.recording.lock() {
-                *bytes = written;
-            }
-        }
+        self.explain_hangs();
+        self.recorder.iter_mut().for_each(Recorder::flush);
         *self.shared.collector_cpu_seconds.lock() = thread_cpu_seconds();
     }
 

@@ -117,6 +117,7 @@ impl Sampler {
         health.achieved_hz = self.sink.achieved_hz().filter(|_| is_timed);
         (health.lost, health.late_polls, health.cpu_seconds) =
             (self.sink.lost(), self.late_polls, thread_cpu_seconds());
+        health.tables.splice(.., self.sink.open_tables());
         (health.processes, health.busy_since_ns) = (self.sink.processes.clone(), None);
     }
 

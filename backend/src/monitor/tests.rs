@@ -71,6 +71,46 @@ fn a_hung_source_does_not_stop_another() {
 }
 
 #[test]
+fn a_source_that_hangs_for_ever_is_a_gap_in_a_recording_that_still_ends() {
+    let ((_release, never), polls) = (bounded::<()>(0), std::sync::atomic::AtomicU32::new(0));
+    let hang_later = move || match polls.fetch_add(1, Ordering::Relaxed) {
+        ..5 => Ok(()),
+        _ => never.recv().map_err(|_| Problem::failed("released")),
+    };
+    let (monitor, folder) = (start(vec![Ticks("a.ticks", Arc::new(hang_later))]), tempfile::tempdir().unwrap());
+    monitor.start_recording(Destination::New(folder.path().join("session"))).unwrap();
+    wait_until(|| !monitor.store().gaps().is_empty());
+    assert_eq!(monitor.health()[0].problem.as_ref().unwrap().message, NOT_RESPONDING);
+    let recording = Recording::open(&monitor.stop_recording().unwrap().unwrap()).unwrap();
+    let [gap] = recording.store.gaps() else { panic!("{:?}", recording.store.gaps()) };
+    assert!(gap.detail == NOT_RESPONDING && gap.span.seconds() > PATIENCE.as_secs_f64());
+}
+
+#[test]
+fn a_stalled_disk_does_not_stop_the_live_view_and_loses_nothing() {
+    let (monitor, folder) = (start(vec![Ticks("a.ticks", Arc::new(|| Ok(())))]), tempfile::tempdir().unwrap());
+    let [pipe, copy] = ["pipe", "copy"].map(|name| folder.path().join(name));
+    rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, rustix::fs::Mode::RWXU).unwrap();
+    let opening = std::thread::spawn({
+        let pipe = pipe.clone();
+        || std::fs::File::open(pipe).unwrap()
+    });
+    monitor.start_recording(Destination::Overwrite(pipe)).unwrap();
+    // More than the pipe and the writer's buffer hold.
+    let mut random = fastrand::Rng::with_seed(1);
+    let marker = |_| Marker { time_ns: now_ns(), label: (0..200).map(|_| random.alphanumeric()).collect() };
+    (0..1500).map(marker).for_each(|marker| monitor.mark(marker));
+    wait_until(|| ticks(&monitor.store(), "a.ticks") >= 400.0);
+
+    let (mut disk, mut file) = (opening.join().unwrap(), std::fs::File::create(&copy).unwrap());
+    let copying = std::thread::spawn(move || std::io::copy(&mut disk, &mut file).unwrap());
+    monitor.stop_recording().unwrap().unwrap();
+    copying.join().unwrap();
+    let store = Recording::open(&copy).unwrap().store;
+    assert!(store.markers_in(Span::ALL).count() == 1500 && store.gaps().is_empty() && ticks(&store, "a.ticks") > 300.0);
+}
+
+#[test]
 fn a_failing_source_leaves_a_gap_with_its_reason_and_comes_back() {
     let is_denied = Arc::new(AtomicBool::new(true));
     let gate = is_denied.clone();
