@@ -79,10 +79,14 @@ impl Probe {
         if attach::is_disabled() {
             return Ok(());
         }
-        let folder = self.folder(folders);
-        unpack::require_listable(&folder)?;
-        self.unpack(&folder)?;
-        self.announce(&folder, &folder, Layer::OfOneGame)?;
+        let unpack_into = |folder: PathBuf| {
+            unpack::require_listable(&folder)?;
+            self.unpack(&folder)?;
+            self.announce(&folder, &folder, Layer::OfOneGame).map(|()| folder)
+        };
+        // The home folder may be read-only or full.
+        let folder = unpack_into(self.folder(folders))
+            .or_else(|error| unpack_into(folders.runtime().join(self.build_id)).map_err(|_| error))?;
         // The probe knows the usual list, so the file is only there to be edited.
         let _ = never_attach::ensure(folders);
 

@@ -6,6 +6,8 @@ mod demo;
 mod desktops;
 mod discovery;
 mod files;
+mod hard;
+mod installing;
 mod intel_definitions;
 mod intel_live;
 mod intel_recordings;
