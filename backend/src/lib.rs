@@ -1,5 +1,6 @@
 //! Everything of Frameglass but the window and the command line. `ARCHITECTURE.md` has the map.
 
+pub mod alerts;
 pub mod analysis;
 pub mod control;
 pub mod counter;
@@ -15,6 +16,7 @@ pub mod launch;
 pub mod monitor;
 pub mod pc_samples;
 pub mod presets;
+pub mod remote;
 pub mod report;
 pub mod session;
 pub mod settings;
@@ -22,6 +24,7 @@ pub mod setup;
 pub mod sources;
 pub mod store;
 pub mod time;
+mod untrusted;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

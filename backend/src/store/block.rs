@@ -17,6 +17,9 @@ pub const BLOCK_ROWS: usize = 256;
 pub trait Shelved: Send + Sync {
     /// `None` if they turn out to be damaged.
     fn fetch(&self) -> Option<Arc<Detail>>;
+
+    /// Whether `fetch` would return at once.
+    fn is_at_hand(&self) -> bool;
 }
 
 #[derive(Clone)]
@@ -66,6 +69,10 @@ impl Detail {
     pub fn extend_from(&mut self, rows: &Rows, range: std::ops::Range<usize>) {
         self.rows.extend_from(rows, range);
         self.series.fill(OnceLock::new());
+    }
+
+    pub fn was_walked(&self) -> bool {
+        self.series.iter().any(|series| series.get().is_some())
     }
 
     pub fn walk(&self, spec: &TableSpec, series: usize, bins: &mut Bins<'_>) {

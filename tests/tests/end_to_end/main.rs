@@ -3,6 +3,7 @@
 mod bad_input;
 mod control;
 mod demo;
+mod desktops;
 mod discovery;
 mod files;
 mod intel_definitions;
@@ -11,5 +12,6 @@ mod intel_recordings;
 mod nvidia_chips;
 mod nvidia_live;
 mod recording;
+mod remote;
 mod sensors;
 mod window;

@@ -2,26 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 
 use frameglass_tests::intel_gpu::{Chip, Gpu};
 use frameglass_wire::read_clock_ns;
 use rustix::time::ClockId;
 
 use crate::DEVICE;
-use crate::seccomp::Call;
+use frameglass_tests::seccomp::{Call, log};
 
 const FLEX: [u32; 7] = [0xe458, 0xe558, 0xe658, 0xe758, 0xe45c, 0xe55c, 0xe65c];
-
-pub fn log(line: &str) {
-    fs::File::options()
-        .create(true)
-        .append(true)
-        .open("kernel.log")
-        .unwrap()
-        .write_all(format!("{line}\n").as_bytes())
-        .unwrap();
-}
 
 pub fn has_fault(fault: &str) -> bool {
     fs::read_to_string("fault").is_ok_and(|text| text == fault)
@@ -75,6 +64,7 @@ pub struct Unit {
     pub status: u64,
     /// Since the stream was last read to its end.
     pub has_told_of_fault: bool,
+    pub is_caller_root: bool,
 }
 
 impl Unit {
@@ -88,11 +78,12 @@ impl Unit {
             ring: Default::default(),
             status: 0,
             has_told_of_fault: false,
+            is_caller_root: false,
         }
     }
 
     fn check_access(&self) -> Result<(), i32> {
-        if has_fault("denied") { Err(libc::EACCES) } else { Ok(()) }
+        if has_fault("denied") || (has_fault("root-only") && !self.is_caller_root) { Err(libc::EACCES) } else { Ok(()) }
     }
 
     pub fn add_config(&mut self, uuid: &[u8], registers: &[[u32; 2]]) -> Result<i64, i32> {
