@@ -11,6 +11,7 @@ use frameglass_backend::event::TableId;
 use frameglass_backend::files::Folders;
 use frameglass_backend::gpu::{self, Gpu};
 use frameglass_backend::import::{self, Purpose};
+use frameglass_backend::remote::{Link, Route};
 use frameglass_backend::session::Recording;
 use frameglass_backend::sources::{Context, Fix, Problem};
 
@@ -22,16 +23,19 @@ mod counters;
 mod export;
 mod formulas;
 mod game;
+mod library;
 mod machine;
+mod range;
 mod record;
 mod report;
+mod serve;
 mod setup;
 
 /// A GPU performance monitor for Linux players. With no command, it opens the window.
 #[derive(Parser)]
 #[command(version)]
 pub struct Arguments {
-    /// Sessions or Intel .record files to open instead of the live view
+    /// Sessions or other tools' files to open instead of the live view
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(subcommand)]
@@ -49,9 +53,21 @@ struct Common {
     /// The GPU, by its number in `devices`, its PCI address or part of its name
     #[arg(long, global = true)]
     gpu: Option<String>,
-    /// The frame stream, by its number in `report`, its process id or its name [default: the game's]
+    /// The frame stream, by its number in `report`, its process id, name or swap chain [default: the game's]
     #[arg(long, global = true)]
     stream: Option<String>,
+    /// Ignore a recording's trim and exclusions
+    #[arg(long, global = true)]
+    whole: bool,
+    /// Watch another machine, through your ssh
+    #[arg(long, global = true, value_name = "HOST")]
+    remote: Option<String>,
+    /// Where Frameglass is on that machine
+    #[arg(long, global = true, value_name = "PATH", requires = "remote")]
+    remote_program: Option<String>,
+    /// Read the GPU's counters through a sampler that pkexec starts as root
+    #[arg(long, global = true, conflicts_with = "remote")]
+    as_root: bool,
     /// Read sys/ and proc/ under this folder
     #[arg(long, global = true, value_name = "DIR", default_value = "/")]
     root: PathBuf,
@@ -76,19 +92,32 @@ enum Command {
     Plan(counters::Plan),
     /// Say what limits a recording and why it stuttered, with its statistics
     Report(report::Report),
-    /// Write a recording as a table
+    /// Write a recording as a table, a trace, a MangoHud log or a picture
     Export(export::Export),
+    /// List or search the recordings in the library
+    Library(library::Library),
+    /// Give a recording a note, trim it or exclude ranges, without changing its file
+    Edit(library::Edit),
+    /// Move recordings to the trash
+    Delete(library::Delete),
     /// Say whether runs are faster or slower than a baseline
     Compare(compare::Compare),
     /// Say what works here, what does not, and how to fix it
     Doctor(machine::Doctor),
     /// Install an optional part for this user
     Setup(setup::Setup),
+    /// Sample for another Frameglass, over standard input and output
+    Serve(serve::Serve),
 }
 
 impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
         let common = &self.common;
+        let samples = matches!(self.command, None | Some(Command::Record(_) | Command::Counters(_) | Command::Plan(_)));
+        ensure!(
+            samples || (common.remote.is_none() && !common.as_root),
+            "--remote and --as-root are for the window, record, counters and plan"
+        );
         match self.command {
             Some(Command::Run(run)) => return Ok(run.execute()),
             Some(Command::Record(record)) => return record.execute(common),
@@ -100,9 +129,13 @@ impl Arguments {
             Some(Command::Plan(plan)) => plan.execute(common),
             Some(Command::Report(report)) => report.execute(common),
             Some(Command::Export(export)) => export.execute(common),
+            Some(Command::Library(library)) => library.execute(common),
+            Some(Command::Edit(edit)) => edit.execute(common),
+            Some(Command::Delete(delete)) => delete.execute(),
             Some(Command::Compare(compare)) => compare.execute(common),
             Some(Command::Doctor(doctor)) => return doctor.execute(common),
             Some(Command::Setup(setup)) => setup.execute(),
+            Some(Command::Serve(serve)) => serve.execute(common),
         }
         .map(|()| ExitCode::SUCCESS)
     }
@@ -119,13 +152,26 @@ fn open_window(common: &Common, files: &[PathBuf]) -> Result<()> {
 impl Common {
     /// This machine with the chosen GPU, and all its GPUs.
     fn machine(&self) -> Result<(Context, Vec<Gpu>)> {
+        if let Some(host) = &self.remote {
+            let link = Link::open(Route::ssh(host, self.remote_program.as_deref()), self.gpu.clone())?;
+            let context = Context::new(self.root.clone(), folders()?, link.setup().gpu);
+            return Ok((Context { is_gpu_chosen: true, link: Some(link), ..context }, Vec::new()));
+        }
         ensure!(self.root.is_dir(), "the root {} is not a folder", self.root.display());
         let gpus = gpu::discover(&self.root);
-        Ok((Context::new(self.root.clone(), folders()?, gpu::choose(&gpus, self.gpu.as_deref())?), gpus))
+        let context = Context::new(self.root.clone(), folders()?, gpu::choose(&gpus, self.gpu.as_deref())?);
+        let mut link = None;
+        if self.as_root {
+            let route = Route::root(&context)?;
+            tell(format_args!("Running {}", route.command_line()));
+            link = Some(context.start_root_sampler(route)?);
+        }
+        Ok((Context { is_gpu_chosen: self.gpu.is_some() || self.as_root, link, ..context }, gpus))
     }
 
     fn recording(&self, path: &std::path::Path, purpose: Purpose) -> Result<(Recording, Option<TableId>)> {
-        let recording = import::open(path, &folders()?, purpose)?;
+        let open = if self.whole { import::open_whole } else { import::open };
+        let recording = open(path, &folders()?, purpose)?;
         gpu::choose(recording.store.setup.gpu.as_slice(), self.gpu.as_deref())?;
         let stream = recording.store.choose_stream(self.stream.as_deref())?;
         Ok((recording, stream))

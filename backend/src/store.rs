@@ -22,6 +22,7 @@ pub mod stat;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
+mod trim;
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no frame stream \"{}\"{}", wanted.escape_debug(), search::suggestion(known))]
@@ -39,6 +40,8 @@ pub struct Store {
     gaps: Vec<Gap>,
     markers: Vec<Marker>,
     revision: u64,
+    /// Where the data began before any was trimmed away.
+    origin_ns: Option<i64>,
 }
 
 impl Store {
@@ -94,6 +97,11 @@ impl Store {
         self.tables.iter().filter_map(Table::span).reduce(Span::union)
     }
 
+    /// What the times that a user sees and types count from.
+    pub fn origin_ns(&self) -> i64 {
+        self.origin_ns.unwrap_or_else(|| self.span().unwrap_or_default().start_ns)
+    }
+
     /// The counters that have been sampled, and what can be worked out from them.
     pub fn catalogue(&self) -> Catalogue {
         let mut counters: Vec<Counter> = Vec::new();
@@ -113,6 +121,14 @@ impl Store {
         streams
             .sort_by_key(|table| (table.spec.stream().is_some_and(Stream::is_desktop), std::cmp::Reverse(table.len())));
         streams
+    }
+
+    /// Of those that presented last, the one that `streams` puts first.
+    pub fn newest_stream(&self) -> Option<&Table> {
+        let streams = self.streams();
+        let end_ns = |table: &Table| table.span().map_or(0, |span| span.end_ns);
+        let newest_ns = streams.iter().map(|table| end_ns(table)).max()?;
+        streams.into_iter().find(|table| newest_ns - end_ns(table) < PAUSE_NS)
     }
 
     /// The stream that `wanted` names by its place in `streams`, its process id, name or part, or several of
@@ -200,6 +216,13 @@ impl<'a> Focus<'a> {
         let mut gaps: Vec<_> = self.store.gaps.iter().filter(concerns).filter_map(cut).collect();
         gaps.sort_by_key(|gap| gap.span.start_ns);
         gaps
+    }
+
+    /// How many blocks would have to come from the file to draw these series in columns of `column_ns`.
+    pub fn blocks_to_read(self, series: &[Series], span: Span, column_ns: i64) -> usize {
+        let is_drawn =
+            |table: &&Table| series.iter().flat_map(Series::inputs).any(|id| table.spec.series(id).is_some());
+        self.tables().filter(is_drawn).map(|table| table.blocks_to_read(span, column_ns)).sum()
     }
 
     /// The newest table with samples of the best choice of a series.

@@ -1,8 +1,10 @@
 //! Drives the real `frameglass` program, as a user with a home folder of their own.
 
 pub mod intel_gpu;
+pub mod machine;
 pub mod player;
 pub mod screen;
+pub mod seccomp;
 pub mod table;
 
 use std::io::Write;
@@ -37,6 +39,13 @@ pub fn repository() -> &'static Path {
 pub fn programs() -> PathBuf {
     let folder = std::env::current_exe().expect("a program knows its path").with_file_name("");
     if folder.ends_with("deps") { folder.with_file_name("") } else { folder }
+}
+
+/// Other people's readers of our files, for `PYTHONPATH`.
+pub fn python_packages() -> PathBuf {
+    let folder = programs().with_file_name("test-python");
+    assert!(folder.exists(), "tests/readers/install installs pandas and others");
+    folder
 }
 
 /// Unlike `eprintln`, this is not captured by the test runner.

@@ -11,10 +11,12 @@ use crossbeam_channel::{Receiver, bounded};
 use frameglass_backend::control::{self, Action, Listener};
 use frameglass_backend::counter::plan::Fit;
 use frameglass_backend::counter::{Catalogue, Custom, Pick, custom};
-use frameglass_backend::event::{Gap, Subject};
-use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish};
+use frameglass_backend::event::{Gap, Reason, Subject};
+use frameglass_backend::gpu::Follower;
+use frameglass_backend::monitor::{Monitor, Rate, RateError, RecordingState, Wish, sleep_on};
 use frameglass_backend::presets::{self, Presets};
 use frameglass_backend::session::{self, Destination, Recording};
+use frameglass_backend::settings::Settings;
 use frameglass_backend::sources::{self, Context};
 use frameglass_backend::store::{Store, Table};
 use frameglass_backend::time::Span;
@@ -34,7 +36,7 @@ pub struct Record {
     /// Replace FILE if it exists
     #[arg(long)]
     force: bool,
-    /// A preset's name or file [default: Overview, unless counters are given]
+    /// A preset's name or file [default: the game's own or Overview, unless counters are given]
     #[arg(long, value_name = "NAME")]
     preset: Option<String>,
     /// A counter or role to record; may be repeated
@@ -71,17 +73,21 @@ fn parse_duration(text: &str) -> Result<Duration> {
 
 impl Record {
     pub fn execute(self, common: &Common) -> Result<ExitCode> {
+        anyhow::ensure!(
+            common.remote.is_none() || self.game.is_empty(),
+            "start the game on the other machine, with `frameglass run`"
+        );
         let signals = catch_signals()?;
         let started = self.start(common);
         if self.game.is_empty() {
-            let (monitor, context) = started?;
-            self.wait(&monitor, &context, &signals, None);
+            let (monitor, context, follower) = started?;
+            self.wait(&monitor, context, follower, &signals, None);
             return finish(common, &monitor).map(|()| ExitCode::SUCCESS);
         }
 
         let mut command = self.loading.command(&self.game);
         match &started {
-            Ok((_, context)) => context.claim(&mut command),
+            Ok((_, context, _)) => context.claim(&mut command),
             Err(error) => tell(format_args!("error: {error:#}\nThe game starts without being recorded")),
         }
         let mut child = match command.spawn() {
@@ -89,7 +95,7 @@ impl Record {
             Err(error) => {
                 // The file that was made a moment ago holds nothing, and would be in the way of the next try.
                 if let Some(Ok(path)) =
-                    started.ok().and_then(|(monitor, _)| monitor.stop_recording()).filter(|_| !self.force)
+                    started.ok().and_then(|(monitor, ..)| monitor.stop_recording()).filter(|_| !self.force)
                 {
                     std::fs::remove_file(path)?;
                 }
@@ -97,39 +103,52 @@ impl Record {
             }
         };
         let (mut is_saved, mut signal) = (false, None);
-        if let Ok((monitor, context)) = started {
-            signal = self.wait(&monitor, &context, &signals, Some(&mut child));
+        if let Ok((monitor, context, follower)) = started {
+            signal = self.wait(&monitor, context, follower, &signals, Some(&mut child));
             is_saved = finish(common, &monitor).inspect_err(|error| tell(format_args!("error: {error:#}"))).is_ok();
         }
         let status = wait_for_game(&mut child, signal, &signals)?;
         Ok(if status.success() && !is_saved { ExitCode::FAILURE } else { game::exit_code(status) })
     }
 
-    fn start(&self, common: &Common) -> Result<(Arc<Monitor>, Context)> {
-        let (mut context, _) = common.machine()?;
+    fn start(&self, common: &Common) -> Result<(Arc<Monitor>, Context, Follower)> {
+        let (mut context, gpus) = common.machine()?;
         if !self.game.is_empty() {
             context.make_private();
         }
-        let preset = self.preset.as_deref().or(self.counter.is_empty().then_some(presets::DEFAULT));
-        let preset = preset
-            .map(|name| anyhow::Ok(Presets::new(&context.folders).for_gpu(context.gpu.as_ref()).find(name)?.load()?))
-            .transpose()?
-            .unwrap_or_default();
+        let presets = Presets::new(&context.folders).for_gpu(context.gpu.as_ref());
+        let programs = self.game.iter().rev().filter_map(|word| Path::new(word).file_name()?.to_str());
+        let mut of_games = Settings::load(&context.folders).map(|settings| settings.game_presets).unwrap_or_default();
+        let of_game = programs.filter_map(|name| of_games.remove(name)).find(|name| presets.named(name).is_some());
+        let usual = self.counter.is_empty().then_some(of_game.as_deref().unwrap_or(presets::DEFAULT));
+        let preset = self.preset.as_deref().or(usual);
+        let preset = preset.map(|name| anyhow::Ok(presets.find(name)?.load()?)).transpose()?.unwrap_or_default();
         let ids = self.counter.iter().cloned().chain(self.formula.iter().map(Custom::id));
         let named: Vec<_> = ids.map(|id| Pick { take_turns: self.take_turns, ..Pick::plain(&id) }).collect();
         let mut formulas = preset.formulas;
         custom::merge(&mut formulas, self.formula.iter().cloned());
         let wish = Wish { picks: [&preset.tracks[..], &named].concat(), formulas, rate: self.rate.or(preset.rate_hz) };
 
-        let monitor = Monitor::start(sources::all(&context), context.gpu.clone(), wish.clone(), Duration::ZERO)?;
-        monitor.describe_machine(&context.root);
+        let monitor = Monitor::start(sources::all(&context), context.setup(), wish.clone(), Duration::ZERO)?;
+
         monitor.catch_up();
-        for health in monitor.health() {
-            health.problem.inspect(|problem| warn(format_args!("{}: {}", health.source, explain(problem))));
-        }
+        let mut problems: Vec<_> =
+            monitor.health().into_iter().filter_map(|health| Some((health.source, health.problem?))).collect();
+        let asleep = problems.extract_if(.., |(_, problem)| problem.reason == Reason::Asleep).last();
+        problems.iter().for_each(|(source, problem)| warn(format_args!("{source}: {}", explain(problem))));
         let catalogue = monitor.catalogue().with_customs(&wish.formulas);
-        super::formulas::check(&self.formula, &catalogue)?;
-        check_picks(&catalogue, &wish.picks, &named)?;
+        match asleep {
+            // It cannot list its counters yet. What was asked for is read once it wakes.
+            Some((_, problem)) => {
+                warn(problem);
+                let unknown = named.iter().filter_map(|pick| catalogue.require(&pick.id).err());
+                unknown.for_each(|unknown| warn(format_args!("unless the GPU has it, {unknown}")));
+            }
+            None => {
+                super::formulas::check(&self.formula, &catalogue)?;
+                check_picks(&catalogue, &wish.picks, &named)?;
+            }
+        }
 
         let game_name = self.game.first().and_then(|game| Path::new(game).file_name()?.to_str());
         let destination = match self.output.clone() {
@@ -138,14 +157,16 @@ impl Record {
             None => session::new_name(&context.folders, game_name),
         };
         tell(format_args!("Recording to {}", monitor.start_recording(destination)?.display()));
-        Ok((Arc::new(monitor), context))
+        let follower = Follower::new(&context, gpus);
+        Ok((Arc::new(monitor), context, follower))
     }
 
     /// Returns the signal, if one ended the wait.
     fn wait(
         &self,
         monitor: &Arc<Monitor>,
-        context: &Context,
+        mut context: Context,
+        mut follower: Follower,
         signals: &Receiver<i32>,
         mut child: Option<&mut Child>,
     ) -> Option<i32> {
@@ -155,11 +176,20 @@ impl Record {
             _ => None,
         };
         let _listener = Listener::start(&context.folders, mark).map_err(warn);
-        let start = Instant::now();
+        let (start, mut space) = (Instant::now(), session::SpaceWatch::default());
         loop {
-            let left = self.duration.map_or(CHECK_PERIOD, |duration| duration.saturating_sub(start.elapsed()));
-            if let Ok(signal) = signals.recv_timeout(left.min(CHECK_PERIOD)) {
+            if let Some(warning) = space.check(&monitor.recording()) {
+                warn(&warning);
+                // Under Steam nobody reads the terminal.
+                std::thread::spawn(move || crate::desktop::notify(&warning));
+            }
+            let left = self.duration.map_or(Follower::PERIOD, |duration| duration.saturating_sub(start.elapsed()));
+            if let Ok(signal) = sleep_on(signals, Instant::now() + left.min(Follower::PERIOD)) {
                 return Some(signal);
+            }
+            if let Some(gpu) = follower.better_gpu(&context) {
+                tell(format_args!("Recording {} from here on; --gpu keeps to one GPU", gpu.name));
+                sources::switch_gpu(monitor, &mut context, gpu).unwrap_or_else(warn);
             }
             // A launcher may exit and leave the game that it started running.
             let has_ended = child.as_mut().is_some_and(|child| !matches!(child.try_wait(), Ok(None)))

@@ -9,6 +9,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use super::{Shared, sleep_on, thread_cpu_seconds};
 use crate::event::{Event, Setup};
 use crate::files::FileError;
+use crate::session::suspend::{Clocks, Suspends};
 use crate::session::{Destination, Writer};
 use crate::time::now_ns;
 
@@ -23,6 +24,8 @@ pub enum Message {
     Record(Destination, Sender<Result<PathBuf, FileError>>),
     Stop(Sender<Option<Result<PathBuf, FileError>>>),
     CatchUp(Sender<()>),
+    /// The store's setup names another GPU now.
+    SetupChanged,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,11 +44,13 @@ pub enum RecordingState {
 pub struct Collector {
     shared: Arc<Shared>,
     recording: Option<Result<Writer, FileError>>,
+    recorded_setup: Setup,
+    suspends: Suspends,
 }
 
 impl Collector {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, recording: None }
+        Self { shared, recording: None, recorded_setup: Setup::default(), suspends: Suspends::new(Clocks::read()) }
     }
 
     pub fn run(mut self, messages: &Receiver<Message>) {
@@ -53,10 +58,15 @@ impl Collector {
         loop {
             // A reply that nobody waits for any more is of no use, so failures to send one are ignored.
             match sleep_on(messages, deadline) {
-                Ok(Message::Events(events)) => self.collect(&events),
+                Ok(Message::Events(events)) => self.collect(events),
                 Ok(Message::Record(destination, reply)) => drop(reply.send(self.record(&destination))),
                 Ok(Message::Stop(reply)) => drop(reply.send(self.stop())),
                 Ok(Message::CatchUp(reply)) => reply.send(()).unwrap_or_default(),
+                Ok(Message::SetupChanged) => {
+                    let setup =
+                        Setup { gpu: self.shared.store.read().setup.gpu.clone(), ..self.recorded_setup.clone() };
+                    self.write(|writer| writer.write_setup(&setup));
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return drop(self.stop()),
             }
@@ -71,8 +81,9 @@ impl Collector {
         }
     }
 
-    fn collect(&mut self, events: &[Event]) {
+    fn collect(&mut self, mut events: Vec<Event>) {
         let mut store = self.shared.store.write();
+        self.suspends.mark(Clocks::read(), &store, &mut events);
         events.iter().for_each(|event| store.apply(event));
         drop(store);
         self.write(|writer| events.iter().try_for_each(|event| writer.write(event)));
@@ -91,7 +102,7 @@ impl Collector {
         tables.chain(open_gaps).try_for_each(|event| writer.write(&event))?;
         let path = writer.path().to_owned();
         *self.shared.recording.lock() = RecordingState::Recording { path: path.clone(), since_ns: now_ns(), bytes: 0 };
-        self.recording = Some(Ok(writer));
+        (self.recording, self.recorded_setup) = (Some(Ok(writer)), setup);
         Ok(path)
     }
 

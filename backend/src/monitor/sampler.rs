@@ -10,9 +10,13 @@ use super::{Shared, Sink, sleep_on, thread_cpu_seconds};
 use crate::counter::{Catalogue, Counter, Pick, custom};
 use crate::event::{Reason, Subject, TableId};
 use crate::sources::{Problem, Reader, Request, Source};
-use crate::time::now_ns;
+use crate::time::{MILLISECOND, now_ns};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
+/// A sleeping GPU is looked at this often for as long as it sleeps, so that a game's first frames are not missed.
+const ASLEEP_RETRY: Duration = Duration::from_millis(500);
+/// Rows wait at most this long for more, since each delivery wakes the collector. The live view trails by longer.
+const DELIVERY_PERIOD_NS: i64 = 200 * MILLISECOND;
 const SLOWEST_RETRY: Duration = Duration::from_secs(16);
 
 pub enum Command {
@@ -45,8 +49,17 @@ pub struct Sampler {
     /// The table without rows that carries the gap while the source is failing.
     outage: Option<TableId>,
     deadline: Instant,
+    /// The rows of the last poll can wait for those of the next.
+    can_wait: bool,
     retry_after: Duration,
     late_polls: u64,
+}
+
+/// Sources with the same period poll at the same moments, so that the CPU is woken once for them all.
+fn first_deadline(period: Duration) -> Instant {
+    let period_ns = (period.as_nanos() as i64).max(1);
+    let wait_ns = period_ns - now_ns() % period_ns;
+    Instant::now() + Duration::from_nanos(wait_ns as u64)
 }
 
 impl Sampler {
@@ -64,6 +77,7 @@ impl Sampler {
             problem: None,
             outage: None,
             deadline: Instant::now(),
+            can_wait: false,
             retry_after: FIRST_RETRY,
             late_polls: 0,
         }
@@ -79,9 +93,13 @@ impl Sampler {
                     self.step(Self::poll_on_time)
                 }
                 Err(RecvTimeoutError::Timeout) => self.step(Self::reconsider),
-                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Disconnected) => break,
             }
         }
+        // The monitor may go on with another GPU's sources.
+        self.close();
+        self.deliver();
+        self.shared.offer(self.index, None);
     }
 
     fn step(&mut self, work: fn(&mut Self) -> Result<(), Problem>) {
@@ -89,7 +107,9 @@ impl Sampler {
         if let Err(problem) = work(self) {
             self.fail(problem);
         }
-        self.deliver();
+        if !std::mem::take(&mut self.can_wait) {
+            self.deliver();
+        }
         let is_timed = self.reader.is_some() && self.source.rates().is_some();
         let health = &mut self.shared.health.lock()[self.index];
         health.problem = self.problem.clone().or_else(|| self.sink.notice.clone()).or_else(|| self.source.notice());
@@ -97,7 +117,7 @@ impl Sampler {
         health.achieved_hz = self.sink.achieved_hz().filter(|_| is_timed);
         (health.lost, health.late_polls, health.cpu_seconds) =
             (self.sink.lost(), self.late_polls, thread_cpu_seconds());
-        health.busy_since_ns = None;
+        (health.processes, health.busy_since_ns) = (self.sink.processes.clone(), None);
     }
 
     fn deliver(&mut self) {
@@ -131,7 +151,7 @@ impl Sampler {
         }
         if !self.task.request.counters.is_empty() || self.source.runs_unpicked() {
             let reader = self.source.open(&self.task.request, now_ns(), &mut self.sink)?;
-            self.deadline = Instant::now() + reader.poll_period(self.task.request.period);
+            self.deadline = first_deadline(reader.poll_period(self.task.request.period));
             self.reader = Some(reader);
         }
         (self.is_started, self.problem) = (true, None);
@@ -151,15 +171,14 @@ impl Sampler {
             unlisted => {
                 let offer = Arc::new(self.source.offer()?);
                 self.sink = Sink::new(&offer.counters);
-                let mut offers = self.shared.offers.lock();
-                offers[self.index] = Some(offer.clone());
-                *self.shared.catalogue.lock() = Arc::new(Catalogue::new(offers.iter().flatten().cloned().collect()));
+                self.shared.offer(self.index, Some(offer.clone()));
                 let always = offer.always.iter().map(|id| Pick::plain(id)).collect();
                 unlisted.insert((Catalogue::new(vec![offer]), always))
             }
         };
         let wish = self.shared.wish.lock().clone();
-        let picks = [always.clone(), custom::with_inputs(&wish.picks, &wish.formulas)].concat();
+        let picks =
+            [always.clone(), catalogue.with_families(custom::with_inputs(&wish.picks, &wish.formulas))].concat();
         let mut passes = catalogue.plan(&picks).passes;
         passes.truncate(if catalogue.takes_turns(&picks) { passes.len() } else { 1 });
         let left_out = catalogue
@@ -192,9 +211,15 @@ impl Sampler {
         self.poll()?;
         self.retry_after = FIRST_RETRY;
         let period = self.reader.as_ref().map_or(SLOWEST_RETRY, |reader| reader.poll_period(self.task.request.period));
+        if period.is_zero() {
+            return Ok(());
+        }
         let missed = self.deadline.elapsed().div_duration_f64(period) as u32;
         self.late_polls += u64::from(missed);
         self.deadline += period * (missed + 1);
+        let period_ns = period.as_nanos() as i64;
+        self.can_wait =
+            missed == 0 && 2 * period_ns <= DELIVERY_PERIOD_NS && now_ns() % DELIVERY_PERIOD_NS >= period_ns;
         Ok(())
     }
 
@@ -212,8 +237,12 @@ impl Sampler {
         if let Some(table) = self.outage {
             self.sink.set_missing(table, None, since_ns, Some(&problem));
         }
+        if problem.reason == Reason::Asleep {
+            self.deadline = Instant::now() + ASLEEP_RETRY;
+        } else {
+            self.deadline = Instant::now() + self.retry_after;
+            self.retry_after = SLOWEST_RETRY.min(self.retry_after * 2);
+        }
         self.problem = Some(problem);
-        self.deadline = Instant::now() + self.retry_after;
-        self.retry_after = SLOWEST_RETRY.min(self.retry_after * 2);
     }
 }

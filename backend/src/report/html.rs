@@ -11,9 +11,10 @@ use crate::analysis::compare::{Change, Comparison};
 use crate::analysis::setup::{self, without_folders};
 use crate::analysis::{Findings, Limit};
 use crate::counter::{Pick, Scale, Series};
-use crate::files::{self, FileError};
+use crate::event::TableId;
+use crate::files::FileError;
 use crate::format::{self, optional, quantity};
-use crate::store::{Focus, frame_columns};
+use crate::store::{Focus, Store, frame_columns};
 use crate::time::Span;
 
 const COLUMNS: i64 = 400;
@@ -22,10 +23,7 @@ const MOST_TRACKS: usize = 16;
 const USUAL_TRACKS: [&str; 6] = ["gpu.busy", "gpu.clock", "gpu.power", "gpu.temp", "gpu.vram_used", "cpu.busy"];
 
 pub fn save(path: &Path, page: &str) -> Result<(), FileError> {
-    if crate::import::is_recording(path) {
-        return Err(FileError::refused(path, "is a recording, and a report does not replace one"));
-    }
-    files::replace(path, |file| file.write_all(page.as_bytes()))
+    crate::export::save(path, None, |file| file.write_all(page.as_bytes()))
 }
 
 fn page(title: &str, body: Markup) -> String {
@@ -99,6 +97,13 @@ impl<'a> Timeline<'a> {
     }
 }
 
+/// Of all of a store, or of a range.
+pub fn of_range(store: &Store, stream: Option<TableId>, range: Option<Span>, tracks: &[Pick]) -> String {
+    let part = range.map(|range| store.clone().only(&[range]));
+    let store = part.as_ref().unwrap_or(store);
+    of_report(&Report::new(store, stream), store.focus(stream), tracks)
+}
+
 pub fn of_report(report: &Report, focus: Focus<'_>, tracks: &[Pick]) -> String {
     let (catalogue, facts) = (focus.store.catalogue(), setup::facts(focus));
     let named =
@@ -116,12 +121,26 @@ pub fn of_report(report: &Report, focus: Focus<'_>, tracks: &[Pick]) -> String {
     let body = html! {
         @match report.streams.first() {
             Some(stream) => (frames(stream, &timeline)),
-            None => h1 { "No frames were recorded" },
+            None => @if let Some(samples) = &report.pc_samples { (pc_samples(samples)) } @else { h1 { "No frames were recorded" } },
         }
         @if !tracks.is_empty() { h2 { "Counters" } .tracks { @for track in tracks { (track) } } }
         @if !facts.is_empty() { h2 { "Set-up" } (table(None, facts.iter().cloned().map(|(name, value)| [name, value]))) }
     };
     page(&format!("{}, {}", title.as_deref().unwrap_or("Recording"), format::length(report.duration_s)), body)
+}
+
+fn pc_samples(summary: &crate::pc_samples::Summary) -> Markup {
+    let share = |count| quantity(summary.percent(count), "%");
+    let row = |hot: &crate::pc_samples::Hot| {
+        let [name, stalls, place] = hot.without_folders().in_words();
+        [share(hot.samples), name, stalls, place]
+    };
+    html! {
+        h1 { "Compute profiling by rocprofv3: " (format::count(summary.samples, "sample")) }
+        @if summary.issued.is_none() { p { (format::HOST_TRAP) } }
+        (table(None, summary.states().map(|(reason, count)| [share(count), crate::pc_samples::in_words(reason).0.to_owned()])))
+        @for (title, hottest) in summary.hot_lists() { h2 { (title) } (table(None, hottest.iter().map(row))) }
+    }
 }
 
 fn frames(stream: &StreamReport, timeline: &Timeline<'_>) -> Markup {

@@ -114,6 +114,11 @@ impl Writer {
         Ok(())
     }
 
+    /// Takes the place of the one that the file began with.
+    pub fn write_setup(&mut self, setup: &Setup) -> Result<(), FileError> {
+        self.output.note(&Note::Setup(setup.clone())).map_err(FileError::io("write", &self.path))
+    }
+
     pub fn flush(&mut self) -> Result<(), FileError> {
         let written = self.tables.values_mut().try_for_each(|table| self.output.rows(table));
         written.and_then(|()| self.output.mcap.flush().map_err(cause)).map_err(FileError::io("write", &self.path))
@@ -130,7 +135,10 @@ impl Writer {
 
     pub fn finish(mut self) -> Result<PathBuf, FileError> {
         self.flush()?;
-        self.output.mcap.finish().map_err(cause).map_err(FileError::io("write", &self.path))?;
+        // Damage to a table's only description would cost all its rows.
+        let mut declared = self.tables.values().filter(|table| table.channels.is_some());
+        let repeated = declared.try_for_each(|table| self.output.note(&Note::Table(table.spec.clone())));
+        repeated.and_then(|()| self.output.mcap.finish().map_err(cause)).map_err(FileError::io("write", &self.path))?;
         self.sync()?;
         Ok(self.path)
     }

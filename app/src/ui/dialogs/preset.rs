@@ -66,8 +66,8 @@ impl PresetDialog {
         });
         other
             .as_ref()
-            .map(|entry| ui.colored_label(theme::ORANGE, format!("There is a preset \"{}\" already", entry.name)));
-        self.error.as_ref().map(|error| ui.colored_label(theme::ORANGE, error));
+            .map(|entry| ui.colored_label(theme::orange(), format!("There is a preset \"{}\" already", entry.name)));
+        self.error.as_ref().map(|error| ui.colored_label(theme::orange(), error));
         if buttons_ui(ui, action) || (is_entered && other.is_none()) {
             match self.act(app) {
                 Ok(confirmation) => {
@@ -84,6 +84,10 @@ impl PresetDialog {
         let (old, new) = match &self.purpose {
             Purpose::Save => {
                 let preset = app.page().as_preset();
+                app.presets()
+                    .set_aside_if_damaged(&self.name.text)?
+                    .into_iter()
+                    .for_each(|remark| app.toasts.error(remark));
                 let entry = app.presets().save(&self.name.text, &preset)?;
                 let confirmation = format!("Saved the preset \"{}\"", entry.name);
                 app.page().preset = Some((entry, preset));

@@ -33,7 +33,9 @@ impl CompareView {
         let candidates = self.candidates.get(ui.ctx(), open.clone(), |_| {
             let folders = folders.clone();
             move || {
-                let all = open.into_iter().chain(session::list(&folders).into_iter().map(|listed| listed.path));
+                let all = open
+                    .into_iter()
+                    .chain(session::Library::list(&folders).entries.into_iter().map(|listed| listed.path));
                 let mut seen = std::collections::HashSet::new();
                 all.filter(|path| seen.insert(path.canonicalize().ok())).collect()
             }
@@ -61,7 +63,7 @@ impl CompareView {
                 Some(Ok(comparison)) => {
                     drop(ScrollArea::vertical().auto_shrink(false).show(ui, |ui| comparison_ui(ui, comparison)))
                 }
-                Some(Err(error)) => drop(ui.colored_label(theme::ORANGE, toasts::sentence(error))),
+                Some(Err(error)) => drop(ui.colored_label(theme::orange(), toasts::sentence(error))),
                 None => drop(ui.spinner()),
             }
         }

@@ -19,7 +19,8 @@ fn count_everything(player: &Player, chipset: &str, mesa: &str) {
     }
 
     let monitor =
-        Monitor::start(sources::all(&context(player)), None, Wish::default(), Duration::from_secs(600)).unwrap();
+        Monitor::start(sources::all(&context(player)), Default::default(), Wish::default(), Duration::from_secs(600))
+            .unwrap();
     monitor.catch_up();
     monitor.start_recording(Destination::Overwrite(player.path("game.frameglass"))).unwrap();
     let rig = format!("env FAKE_GPU_MESA={mesa} FAKE_GPU_LAG_MS=30 with-fake-gpu nouveau {chipset} --");
@@ -211,6 +212,8 @@ fn the_chip_its_units_and_its_memory_are_read_from_outside() {
     let readings =
         ["nouveau.chipset", "nouveau.multiprocessors", "gpu.vram_used"].map(|id| gpu["readings"][id].as_f64());
     assert_eq!(readings, [0xe4, 8, 512 << 20].map(|number| Some(number.into())));
+    let checks = player.run("with-fake-gpu nouveau e4 -- frameglass doctor").output;
+    assert!(checks.contains("NVIDIA GK104 at renderD128"), "{checks}");
     let found = player.run("with-fake-gpu nouveau 124 -- frameglass counters --json mp.inst_issued0").json();
     assert_eq!(found[0]["id"], "mp.inst_issued0");
 }
