@@ -16,7 +16,6 @@ pub use sink::Sink;
 use crate::counter::{Catalogue, Custom, Offer, Pick};
 use crate::event::{Event, Marker, Setup};
 use crate::files::FileError;
-use crate::gpu::Gpu;
 use crate::session::Destination;
 use crate::sources::processes::Processes;
 use crate::sources::{Problem, Source};
@@ -159,13 +158,16 @@ impl Monitor {
     }
 
     /// Stops every source but the ones named in `kept`, and starts those of another GPU.
-    pub(crate) fn switch_gpu(&self, gpu: Gpu, kept: &[&str], sources: Vec<Box<dyn Source>>) -> std::io::Result<()> {
+    pub(crate) fn switch_gpu(&self, new: Setup, kept: &[&str], sources: Vec<Box<dyn Source>>) -> std::io::Result<()> {
         self.samplers.lock().retain(|(index, _)| {
             let health = &mut self.shared.health.lock()[*index];
             health.is_retired = !kept.contains(&health.source);
             !health.is_retired
         });
-        self.shared.store.write().setup.gpu = Some(gpu);
+        let mut store = self.shared.store.write();
+        store.setup.gpu = new.gpu;
+        store.setup.details.extend(new.details);
+        drop(store);
         let _ = self.collector.send(Message::SetupChanged);
         self.add(sources)
     }

@@ -87,9 +87,9 @@ pub fn may_need_root(context: &Context, source: &str) -> bool {
 pub fn switch_gpu(monitor: &Monitor, context: &mut Context, gpu: Gpu) -> std::io::Result<()> {
     let kept: Vec<_> = all(&Context { gpu: None, ..context.clone() }).iter().map(|source| source.name()).collect();
     // A root sampler has only the GPU that it was started for.
-    (context.gpu, context.link) = (Some(gpu.clone()), None);
+    (context.gpu, context.link) = (Some(gpu), None);
     let new = all(context).into_iter().filter(|source| !kept.contains(&source.name())).collect();
-    monitor.switch_gpu(gpu, &kept, new)
+    monitor.switch_gpu(context.setup(), &kept, new)
 }
 
 /// The counters of this machine, and why some sources have none.

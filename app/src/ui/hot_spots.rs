@@ -28,7 +28,8 @@ pub struct HotSpots {
     tab: Tab,
     order: Order,
     /// The rows in order, and what they were made from.
-    rows: (Vec<Hot>, Option<(Arc<Summary>, Tab, Order)>),
+    sorted: Vec<Hot>,
+    sorted_from: Option<(Arc<Summary>, Tab, Order)>,
 }
 
 /// `None` stands for issuing.
@@ -157,7 +158,7 @@ impl HotSpots {
             return;
         }
         self.order.0 = self.order.0.min(columns.len() - 1);
-        let (sorted, made_from) = &mut self.rows;
+        let (sorted, made_from) = (&mut self.sorted, &mut self.sorted_from);
         let is_current =
             |(of, tab, order): &(_, _, _)| Arc::ptr_eq(of, summary) && (*tab, *order) == (self.tab, self.order);
         if !made_from.as_ref().is_some_and(is_current) {

@@ -123,6 +123,16 @@ fn an_unsupported_chip_keeps_its_frames() {
     assert_eq!(player.export("game").row_count(), 30);
 }
 
+/// From Overview round to itself.
+const PRESETS: [&str; 7] = ["Shaders", "Memory", "Geometry", "Pixels", "CPU", "Sensors", "Overview"];
+
+fn go_through(window: &Window<'_>, presets: &[&str]) {
+    for preset in presets {
+        window.press("ctrl+p");
+        window.wait_for_title(preset);
+    }
+}
+
 fn the_window_goes_through_every_error(kernel: &str) {
     let mut player = Player::default();
     let _screen = Screen::new(&mut player);
@@ -136,7 +146,7 @@ fn the_window_goes_through_every_error(kernel: &str) {
         player.write("fault", fault);
         // Changing the tracks makes a failed source try again at once.
         wait_until(reason, || {
-            ["ctrl+p"; 6].iter().for_each(|keys| window.press(keys));
+            go_through(&window, &PRESETS);
             has_gap(&player.report(&file), reason)
         });
         window.screenshot(&format!("{}-{fault}", kernel.replace(' ', "-")));
@@ -158,11 +168,8 @@ fn the_window_goes_through_every_error(kernel: &str) {
     assert!(threads().iter().all(|count| *count <= 2.0 * usual), "a sample spans a loss");
     window.screenshot(&kernel.replace(' ', "-"));
 
-    // The preset before Overview has nothing of the GPU.
-    for preset in ["Shaders", "Memory", "Geometry", "Pixels", "CPU"] {
-        window.press("ctrl+p");
-        window.wait_for_title(preset);
-    }
+    // The CPU preset has nothing of the GPU.
+    go_through(&window, &PRESETS[..5]);
     wait_until("the stream to close", || count(&player, "open") == count(&player, "close"));
     window.quit().succeeded();
     assert_kept_the_rules(&player);

@@ -112,6 +112,23 @@ pub fn held_bytes(root: &Path, gpu: &Gpu, pid: u32) -> Option<u64> {
     Some(process.vram_bytes.into_iter().chain(process.gtt_bytes).reduce(u64::saturating_add).unwrap_or(unknown))
 }
 
+pub(super) fn offer(gpu: &Gpu) -> Offer {
+    let mut counters = Counter::built_in(include_str!("counters.ron"));
+    let has_own_load = gpu.has_nvidia_driver() || gpu.amd_chip().is_some_and(|chip| chip.reports_load());
+    for counter in &mut counters {
+        counter.role.take_if(|role| role == "gpu.busy" && has_own_load);
+        let is_lacking = match counter.id.as_str() {
+            "game.vram_evicted" => !gpu.has_amd_driver(),
+            "game.gtt" => gpu.has_nvidia_driver(),
+            "game.vram" | "others.vram" => gpu.is_integrated() && !gpu.has_amd_driver(),
+            _ => false,
+        };
+        counter.unavailable = (is_lacking || ["nouveau", "radeon"].contains(&gpu.driver.as_str()))
+            .then(|| "This GPU's driver does not report it".to_owned());
+    }
+    Offer::cheap(counters)
+}
+
 pub fn source(context: &Context) -> Option<Box<dyn Source>> {
     Some(Box::new(Use { gpu: context.gpu.clone().filter(Gpu::can_render)?, context: context.clone() }))
 }
@@ -147,20 +164,7 @@ impl Source for Use {
     }
 
     fn offer(&mut self) -> Result<Offer, Problem> {
-        let (gpu, mut counters) = (&self.gpu, Counter::built_in(include_str!("counters.ron")));
-        let has_own_load = gpu.has_nvidia_driver() || gpu.amd_chip().is_some_and(|chip| chip.reports_load());
-        for counter in &mut counters {
-            counter.role.take_if(|role| role == "gpu.busy" && has_own_load);
-            let is_lacking = match counter.id.as_str() {
-                "game.vram_evicted" => !gpu.has_amd_driver(),
-                "game.gtt" => gpu.has_nvidia_driver(),
-                "game.vram" | "others.vram" => gpu.is_integrated() && !gpu.has_amd_driver(),
-                _ => false,
-            };
-            counter.unavailable = (is_lacking || ["nouveau", "radeon"].contains(&gpu.driver.as_str()))
-                .then(|| "This GPU's driver does not report it".to_owned());
-        }
-        Ok(Offer::cheap(counters))
+        Ok(offer(&self.gpu))
     }
 
     fn open(&mut self, request: &Request, now_ns: i64, sink: &mut Sink) -> Result<Box<dyn Reader>, Problem> {
