@@ -17,6 +17,6 @@ for path in sys.argv[2:]:
     totals = [total for name in columns for total in (table[name].count(), table[name].sum())]
     results[f"pandas {kind}"] = [float(number) for number in [len(table), *totals]]
     sums = ", ".join(f'count("{name}"), sum("{name}")' for name in columns)
-    row = duckdb.sql(f"select count(*), {sums} from '{path}'").fetchone()
+    row = duckdb.sql(f"select count(*), {sums} from '{path}'").fetchall()[0]
     results[f"duckdb {kind}"] = [float(number) for number in row]
 print(json.dumps(results))

@@ -63,8 +63,8 @@ impl Collector {
                 Ok(Message::Stop(reply)) => drop(reply.send(self.stop())),
                 Ok(Message::CatchUp(reply)) => reply.send(()).unwrap_or_default(),
                 Ok(Message::SetupChanged) => {
-                    let setup =
-                        Setup { gpu: self.shared.store.read().setup.gpu.clone(), ..self.recorded_setup.clone() };
+                    let Setup { gpu, details, .. } = self.shared.store.read().setup.clone();
+                    let setup = Setup { gpu, details, ..self.recorded_setup.clone() };
                     self.write(|writer| writer.write_setup(&setup));
                 }
                 Err(RecvTimeoutError::Timeout) => {}

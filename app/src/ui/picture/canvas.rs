@@ -50,8 +50,8 @@ impl Canvas {
         let [a, b, c] = corners.map(|corner| corner.pos * self.pixels_per_point);
         let cross =
             |from: Pos2, to: Pos2, point: Pos2| (to - from).x * (point - from).y - (to - from).y * (point - from).x;
-        let (area, bounds) = (cross(a, b, c), Rect::from_points(&[a, b, c]).intersect(clip));
-        let pixels = |from: f32, to: f32| from.round() as usize..to.round() as usize;
+        let (area, bounds) = (cross(a, b, c), Rect::from_points(&[a, b, c]).intersect(clip).translate(-SAMPLE));
+        let pixels = |from: f32, to: f32| from.ceil() as usize..to.ceil() as usize;
         for (x, y) in pixels(bounds.top(), bounds.bottom())
             .flat_map(|y| pixels(bounds.left(), bounds.right()).map(move |x| (x, y)))
         {
