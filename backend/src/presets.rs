@@ -42,7 +42,7 @@ const AMD: &BuiltIn = &[
     ("Blocks", include_str!("../../presets/amd/blocks.ron")),
     ("Memory", include_str!("../../presets/amd/memory.ron")),
     CPU,
-    SENSORS,
+    (SENSORS.0, include_str!("../../presets/amd/sensors.ron")),
 ];
 
 /// Each fits the slots of every chip of its family in one pass.

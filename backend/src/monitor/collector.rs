@@ -52,8 +52,8 @@ impl Collector {
                 Ok(Message::CatchUp(reply)) => reply.send(()).unwrap_or_default(),
                 Ok(Message::SetupChanged) => {
                     if let Some(recorder) = &mut self.recorder {
-                        let gpu = self.shared.store.read().setup.gpu.clone();
-                        recorder.unflushed.setup = Some(Setup { gpu, ..recorder.setup.clone() });
+                        let Setup { gpu, details, .. } = self.shared.store.read().setup.clone();
+                        recorder.unflushed.setup = Some(Setup { gpu, details, ..recorder.setup.clone() });
                     }
                 }
                 Err(RecvTimeoutError::Timeout) => {}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Context, Problem, all, intel_oa, nvidia_pm, nvml, perf_monitor};
+use super::{Context, Problem, all, intel_oa, nvidia_pm, nvml, perf_monitor, processes};
 use crate::counter::{Catalogue, Offer};
 use crate::gpu::Gpu;
 
@@ -11,7 +11,10 @@ pub fn catalogue_of_chip(context: &Context, chip: &str) -> Result<(Catalogue, Op
     let of_nouveau = perf_monitor::offer_of_chip(context, chip).map(Ok);
     let (gpu, notice) = match of_nouveau.or_else(|| intel_oa::offer_of_chip(&context.folders, chip)).transpose()? {
         Some((offer, notice)) => (vec![offer], notice),
-        None => (vec![nvidia_pm::offer_of_chip(&context.folders, chip)?, Offer::cheap(nvml::counters())], None),
+        None => {
+            let (sensors, users) = (Offer::cheap(nvml::counters()), processes::offer(&gpu_of_chip(chip)));
+            (vec![nvidia_pm::offer_of_chip(&context.folders, chip)?, sensors, users], None)
+        }
     };
     Ok((beside_the_rest(context, gpu.into_iter().map(Arc::new)), notice))
 }
