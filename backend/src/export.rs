@@ -189,7 +189,7 @@ pub fn save(
     if crate::import::is_recording(path) || source.and_then(identity).is_some_and(|it| Some(it) == identity(path)) {
         return Err(FileError::refused(path, "is a recording, and an export does not replace one"));
     }
-    files::replace(path, write)
+    files::replace(path, write).and_then(|()| crate::session::Notes::set_aside(path))
 }
 
 fn columns(focus: Focus<'_>, by: By, choice: &Choice) -> Result<Vec<Column>, ExportError> {

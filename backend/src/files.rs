@@ -132,12 +132,15 @@ pub fn or_set_aside<T: Default>(path: &Path, loaded: Result<T, FileError>) -> Re
         Err(error @ (FileError::Syntax { .. } | FileError::Refused { .. })) => error,
         other => return other.map(|value| (value, None)),
     };
-    let names = (1..).map(|number| {
-        path.with_added_extension(if number == 1 { "damaged".to_owned() } else { format!("damaged-{number}") })
-    });
-    let aside = names.into_iter().find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
-    fs::rename(path, &aside).map_err(FileError::io("set aside", path))?;
-    Ok((T::default(), Some(format!("A damaged file was kept as {} ({damage})", aside.display()))))
+    Ok((T::default(), Some(format!("A damaged file was kept as {} ({damage})", set_aside(path, "damaged")?.display()))))
+}
+
+/// Adds an extension to a file's name, with a number if that is taken.
+pub(crate) fn set_aside(path: &Path, extension: &str) -> Result<PathBuf, FileError> {
+    let numbered = (2..).map(|number| format!("{extension}-{number}"));
+    let mut names = [extension.to_owned()].into_iter().chain(numbered).map(|it| path.with_added_extension(it));
+    let aside = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
+    fs::rename(path, &aside).map(|()| aside).map_err(FileError::io("set aside", path))
 }
 
 /// What a folder holds. A missing folder holds nothing.

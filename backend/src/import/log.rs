@@ -112,6 +112,7 @@ impl<'a> Log<'a> {
             return Err(FileError::refused(self.path, format!("is longer than the limit of {LONGEST_LOG_DAYS} days")));
         }
         let spans = place(&times_ms, &stamps_ms, stream.sampled);
+        drop(stamps_ms);
         times_ms.iter_mut().filter(|ms| **ms > (PAUSE_NS / MILLISECOND) as f64).for_each(|ms| *ms = f64::NAN);
         let columns = columns.into_iter().filter(|(_, values)| values.iter().any(|value| !value.is_nan()));
         let (counters, mut columns): (Vec<_>, Vec<_>) = [(frame_columns::TIME, times_ms)]

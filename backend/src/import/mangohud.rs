@@ -119,8 +119,7 @@ pub fn read(path: &Path, sheet: Sheet) -> Result<Recording, FileError> {
             ));
         }
     }
-    let steps = usual(times.len().saturating_sub(1), |row| (stamps[row + 1] - stamps[row]) / times[row + 1]);
-    let sampled = !has_times || steps.is_some_and(|frames| (frames - 1.0).abs() > STEP_SLACK);
+    let sampled = !has_times || is_sampled(&times, &stamps);
     if !has_times {
         log.remarks
             .push("This version of MangoHud logs no frame times; they are worked out from its mean FPS".to_owned());
@@ -136,6 +135,19 @@ pub fn read(path: &Path, sheet: Sheet) -> Result<Recording, FileError> {
     never_zero.filter(|value| **value == 0.0).for_each(|value| *value = f64::NAN);
     log.add_sensors(spans, columns);
     log.finish()
+}
+
+/// In a log of every frame, the clock steps by each frame's time.
+fn is_sampled(times_ms: &[f64], stamps_ms: &[f64]) -> bool {
+    let step = |row: usize| {
+        stamps_ms.get(row).zip(stamps_ms.get(row.wrapping_sub(1))).map_or(f64::NAN, |(now, last)| now - last)
+    };
+    let usual = usual(times_ms.len(), |row| step(row) / times_ms[row]).zip(usual(times_ms.len(), step));
+    let Some((frames_per_step, usual_step_ms)) = usual else { return false };
+    // An interval as long as a usual frame shows only in that slow frames do not hold up the clock.
+    let slow = (2..times_ms.len()).filter(|row| times_ms[*row] > 2.0 * usual_step_ms);
+    let holds_up: Vec<_> = slow.map(|row| (row - 1..=row + 1).any(|near| step(near) > times_ms[row] / 2.0)).collect();
+    (frames_per_step - 1.0).abs() > STEP_SLACK || 2 * holds_up.iter().filter(|holds| **holds).count() < holds_up.len()
 }
 
 /// Nothing is quoted, so a GPU's name runs up to the number that follows it.

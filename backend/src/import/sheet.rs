@@ -17,6 +17,7 @@ const MOST_LINES_ABOVE_HEADER: usize = 100;
 /// The header must lie in the first piece.
 const PIECE_BYTES: u64 = 256 << 10;
 const SMALLEST_PART_BYTES: u64 = 4 << 20;
+const WORD_BYTES: usize = 8;
 const SEPARATORS: [u8; 3] = *b",;\t";
 const NO_VALUE: [&str; 6] = ["", "-", "na", "n/a", "#n/a", "null"];
 const LONGEST_QUOTED_CELL: usize = 40;
@@ -240,10 +241,46 @@ fn count_lines(text: &str) -> usize {
 /// unless the text ends first.
 #[inline]
 fn split(text: &[u8], start: usize, separator: u8, cells: &mut Vec<Range<usize>>) -> Option<usize> {
+    cells.clear();
+    match memchr::memchr3(b'\n', b'\r', b'"', &text[start..]).map(|length| start + length) {
+        Some(end) if text[end] != b'"' && end + WORD_BYTES <= text.len() => {
+            split_plain(text, start..end, separator, cells);
+            Some(end + 1)
+        }
+        _ => split_any(text, start, separator, cells),
+    }
+}
+
+/// For a row without quotes, a word at a time. A whole word follows it in the text.
+#[inline]
+fn split_plain(text: &[u8], row: Range<usize>, separator: u8, cells: &mut Vec<Range<usize>>) {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7F; WORD_BYTES]);
+    let mut from = row.start;
+    let mut push = |end: usize| {
+        while text[from] == b' ' {
+            from += 1;
+        }
+        cells.push(std::mem::replace(&mut from, end + 1)..end);
+    };
+    for (index, word) in text[row.start..row.end + WORD_BYTES - 1].as_chunks::<WORD_BYTES>().0.iter().enumerate() {
+        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([separator; WORD_BYTES]);
+        // The top bit of each byte that is zero.
+        let mut found = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+        while found != 0 {
+            let at = row.start + WORD_BYTES * index + found.trailing_zeros() as usize / 8;
+            if at < row.end {
+                push(at);
+            }
+            found &= found - 1;
+        }
+    }
+    push(row.end);
+}
+
+fn split_any(text: &[u8], start: usize, separator: u8, cells: &mut Vec<Range<usize>>) -> Option<usize> {
     let ends_cell = |byte: &u8| matches!(*byte, b'\n' | b'\r') || *byte == separator;
     let end_from = |from: usize| text[from..].iter().position(ends_cell).map_or(text.len(), |length| from + length);
     let mut at = start;
-    cells.clear();
     loop {
         while text.get(at) == Some(&b' ') {
             at += 1;
@@ -425,6 +462,17 @@ mod tests {
         let utf16 = format!("\u{feff}{german}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
             assert_eq!(read(&bytes), Ok(clean.clone()), "{}", String::from_utf8_lossy(&bytes));
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn both_ways_of_splitting_agree(row in "[ ,,a1é-]{0,40}") {
+            let (text, mut fast, mut plain) = (format!("{row}\n,,,,,,,,"), Vec::new(), Vec::new());
+            assert_eq!(split(text.as_bytes(), 0, b',', &mut fast), split_any(text.as_bytes(), 0, b',', &mut plain));
+            assert_eq!(fast, plain);
         }
     }
 

@@ -57,6 +57,13 @@ fn a_sample_longer_than_the_interval_keeps_its_time() {
 }
 
 #[test]
+fn an_interval_as_long_as_a_usual_frame_is_sampled_too() {
+    let rows: String =
+        (0..50).map(|row| format!("{},{row}0000000\n", if row == 20 { "25,40" } else { "100,10" })).collect();
+    assert!(is_sampled(&import("log.csv", &format!("fps,frametime,elapsed\n{rows}")).unwrap().store));
+}
+
+#[test]
 fn a_log_cut_at_any_byte_keeps_its_whole_rows() {
     let head = "fps,frametime,gpu_load,elapsed\n100,10,1,1000000000\n100,10,1,1010000000\n";
     let last = "80,12.5,1,1022500000";

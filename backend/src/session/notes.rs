@@ -45,6 +45,12 @@ impl Notes {
         Ok(remark)
     }
 
+    /// For a file that has just been written, which the notes of an earlier one with its name must not trim.
+    pub(crate) fn set_aside(recording: &Path) -> Result<(), FileError> {
+        let path = Self::path(recording);
+        if path.exists() { files::set_aside(&path, "old").map(drop) } else { Ok(()) }
+    }
+
     fn checked(self, path: &Path) -> Result<Self, FileError> {
         let is_possible = |span: &Span| super::codec::possible(*span).is_some();
         let fault = if self.text.chars().count() > LONGEST_TEXT {

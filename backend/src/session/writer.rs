@@ -77,6 +77,7 @@ pub struct Writer {
 impl Writer {
     pub fn create(destination: &Destination, setup: &Setup) -> Result<Self, FileError> {
         let (path, file) = destination.create()?;
+        Notes::set_aside(&path)?;
         let output =
             file.try_clone().and_then(|file| Output::new(file, setup)).map_err(FileError::io("write", &path))?;
         Ok(Self { path, file, output, tables: BTreeMap::new() })

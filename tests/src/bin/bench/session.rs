@@ -69,6 +69,13 @@ fn write(
         }
         sink.take_events().iter().try_for_each(|event| writer.write(event))?;
         writer.flush()?;
+        if [60, 3600, 36_000].contains(&(half.start_ns / SECOND)) && half.end_ns % SECOND == 0 && seconds == 36_000 {
+            println!(
+                "the writer after {} s: {:.0} MB",
+                half.start_ns / SECOND,
+                megabytes(std::process::id(), "VmRSS:")
+            );
+        }
     }
     Ok(writer.finish().map(drop)?)
 }
@@ -92,11 +99,11 @@ fn slowest_picture(recording: &Recording) -> [f64; 2] {
     times.fold([0.0; 2], |slowest, times| [slowest[0].max(times[0]), slowest[1].max(times[1])])
 }
 
-fn peak_megabytes(pid: u32) -> f64 {
+fn megabytes(pid: u32, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("the process runs");
     let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
-    kib.expect("the kernel tells the peak") * 1024.0 / 1e6
+        status.lines().find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse::<f64>().ok());
+    kib.expect("the kernel has this field") * 1024.0 / 1e6
 }
 
 /// The time until the first picture has set the title, and the peak memory once the figures are there too.
@@ -112,7 +119,7 @@ fn open_window(player: &Player, name: &str) -> (f64, f64) {
     }
     let seconds = start.elapsed().as_secs_f64();
     while load_percent(&program.pid().to_string()) > 5.0 {}
-    (seconds, peak_megabytes(program.pid()))
+    (seconds, megabytes(program.pid(), "VmHWM:"))
 }
 
 fn print_sizes(player: &Player, what: &str, name: &str) -> anyhow::Result<()> {

@@ -61,6 +61,14 @@ fn trims_and_exclusions_change_the_figures_and_never_the_file() {
 }
 
 #[test]
+fn a_new_recording_is_not_trimmed_by_the_notes_of_the_one_that_it_replaces() {
+    let player = crate::demo::player_with_demo();
+    player.run("frameglass edit demo --to 5s").succeeded();
+    player.run("frameglass record -o demo --force --duration 300ms").succeeded();
+    assert!(player.report("demo")["duration_s"].as_f64() > Some(0.0) && player.path("demo.notes.ron.old").exists());
+}
+
+#[test]
 fn damaged_notes_are_named_and_kept_aside() {
     let (player, file) = player_with_log();
     player.write(&format!("{file}.notes.ron"), "(text: \"half");
