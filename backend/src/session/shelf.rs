@@ -12,9 +12,9 @@ use crate::event::{Rows, TableSpec};
 use crate::store::block::{Detail, Place, Shelved};
 
 /// For the blocks that were read last. Statistics pass over a whole file, and would fill any budget to no purpose.
-const RECENT_BYTES: usize = 12 << 20;
+const RECENT_BYTES: usize = 4 << 20;
 /// For those that were drawn, which the next picture needs again.
-const DRAWN_BYTES: usize = 84 << 20;
+const DRAWN_BYTES: usize = 92 << 20;
 
 /// Blocks in the order of their coming.
 #[derive(Default)]
@@ -92,7 +92,7 @@ impl Shelf {
 
     fn keep(&self, detail: Arc<Detail>) {
         let left = self.recent.lock().push(detail, RECENT_BYTES);
-        for detail in left.into_iter().filter(|detail| detail.was_walked()) {
+        for detail in left.into_iter().filter(|detail| detail.is_drawn()) {
             self.drawn.lock().push(detail, DRAWN_BYTES);
         }
     }

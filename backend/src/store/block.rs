@@ -48,6 +48,8 @@ impl Block {
 pub struct Detail {
     pub rows: Rows,
     series: Vec<OnceLock<Summarised>>,
+    /// A file keeps such blocks in memory for longer.
+    drawn: OnceLock<()>,
 }
 
 #[derive(Clone)]
@@ -60,7 +62,7 @@ struct Summarised {
 
 impl Detail {
     pub fn new(spec: &TableSpec, rows: Rows) -> Self {
-        Self { rows, series: vec![OnceLock::new(); spec.series_count()] }
+        Self { rows, series: vec![OnceLock::new(); spec.series_count()], drawn: OnceLock::new() }
     }
 
     pub fn extend_from(&mut self, rows: &Rows, range: std::ops::Range<usize>) {
@@ -68,11 +70,16 @@ impl Detail {
         self.series.fill(OnceLock::new());
     }
 
-    pub fn was_walked(&self) -> bool {
-        self.series.iter().any(|series| series.get().is_some())
+    pub fn is_drawn(&self) -> bool {
+        self.drawn.get().is_some()
+    }
+
+    pub(super) fn mark_drawn(&self) {
+        self.drawn.get_or_init(|| ());
     }
 
     pub fn walk(&self, spec: &TableSpec, series: usize, bins: &mut Bins<'_>) {
+        self.mark_drawn();
         let (spans, combine) = (&self.rows.spans, combine(spec, series));
         let Summarised { derived, pyramid } = self.series[series].get_or_init(|| {
             let derived = spec.formula_of(series).map(|formula| per_row(spec, &self.rows, formula));

@@ -121,6 +121,11 @@ impl Table {
         self.pyramids.iter_mut().zip(stats).for_each(|(pyramid, stat)| pyramid.add(self.blocks.len() - 1, stat));
     }
 
+    /// For a plot that reads the rows itself, and will again for the next picture.
+    pub(super) fn mark_drawn(&self, span: Span) {
+        self.blocks_in(span).iter().filter_map(Block::detail).for_each(|detail| detail.mark_drawn());
+    }
+
     /// Adds one series to the bins.
     pub(super) fn walk(&self, series: usize, bins: &mut Bins<'_>) {
         let pyramid = &self.pyramids[series];
