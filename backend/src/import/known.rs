@@ -13,6 +13,9 @@ static KNOWN: LazyLock<Catalogue> = LazyLock::new(|| {
         include_str!("../sources/system/counters.ron"),
         include_str!("../sources/game/counters.ron"),
         include_str!("../sources/nvml/counters.ron"),
+        include_str!("../sources/amd/counters.ron"),
+        include_str!("../sources/sensors/counters.ron"),
+        include_str!("../sources/processes/counters.ron"),
     ];
     Catalogue::of(
         texts.into_iter().flat_map(Counter::built_in).chain(frames::counters()).chain(nvidia_pm::featured()).collect(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::counter::{Counter, Kind};
 use crate::event::{Event, Gap, Reason, Rows, Subject, TableId, TableSpec};
 use crate::sources::Problem;
+use crate::sources::processes::Processes;
 use crate::time::Span;
 
 struct OpenTable {
@@ -25,6 +26,8 @@ pub struct Sink {
     lost: u64,
     /// Something that the user should know, although sampling goes on.
     pub notice: Option<Problem>,
+    /// Who uses the GPU now, from the one source that knows.
+    pub processes: Option<Arc<Processes>>,
 }
 
 impl Sink {
@@ -90,7 +93,7 @@ impl Sink {
         if let Some(index) =
             self.open_gaps.iter().position(|gap| gap.table == table && gap.counter.as_deref() == counter)
         {
-            if problem.is_some_and(|problem| problem.reason == self.open_gaps[index].reason) {
+            if problem.is_some_and(|problem| problem.message == self.open_gaps[index].detail) {
                 return;
             }
             let mut gap = self.open_gaps.swap_remove(index);
@@ -114,11 +117,15 @@ impl Sink {
         self.events.extend(closed.filter(|table| !table.rows.is_empty()).map(|table| Event::Rows(id, table.rows)));
     }
 
+    pub(crate) fn open_tables(&self) -> impl Iterator<Item = TableId> {
+        self.tables.iter().map(|table| table.spec.id)
+    }
+
     pub(super) fn close_tables(&mut self, now_ns: i64) {
         while let Some(table) = self.tables.first() {
             self.close_table(table.spec.id, now_ns);
         }
-        self.notice = None;
+        (self.notice, self.processes) = (None, None);
     }
 
     /// Everything since the last call.
