@@ -15,6 +15,7 @@ pub const DEFAULT: &str = "Overview";
 type BuiltIn = [(&'static str, &'static str)];
 
 const CPU: (&str, &str) = ("CPU", include_str!("../../presets/cpu.ron"));
+const SENSORS: (&str, &str) = ("Sensors", include_str!("../../presets/sensors.ron"));
 
 const USUAL: &BuiltIn = &[
     (DEFAULT, include_str!("../../presets/overview.ron")),
@@ -22,6 +23,7 @@ const USUAL: &BuiltIn = &[
     ("Memory", include_str!("../../presets/memory.ron")),
     ("Stages", include_str!("../../presets/stages.ron")),
     CPU,
+    SENSORS,
 ];
 
 /// Intel's GPUs count other things, so they have presets of their own.
@@ -32,6 +34,15 @@ const INTEL: &BuiltIn = &[
     ("Geometry", include_str!("../../presets/intel/geometry.ron")),
     ("Pixels", include_str!("../../presets/intel/pixels.ron")),
     CPU,
+    SENSORS,
+];
+
+const AMD: &BuiltIn = &[
+    (DEFAULT, include_str!("../../presets/amd/overview.ron")),
+    ("Blocks", include_str!("../../presets/amd/blocks.ron")),
+    ("Memory", include_str!("../../presets/amd/memory.ron")),
+    CPU,
+    SENSORS,
 ];
 
 /// Each fits the slots of every chip of its family in one pass.
@@ -69,6 +80,19 @@ pub struct Preset {
     pub tracks: Vec<Pick>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub formulas: Vec<Custom>,
+}
+
+impl Preset {
+    pub fn export(&self, path: &Path) -> Result<(), FileError> {
+        if path.exists() && Entry::of_file(path.to_owned()).load().is_err() {
+            return Err(FileError::refused(path, "exists and is not a preset, so it is not replaced"));
+        }
+        files::save_ron(path, self)
+    }
+}
+
+pub fn is_preset(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -141,7 +165,12 @@ impl Presets {
         if let Some(family) = gpu.and_then(Family::of_gpu) {
             return Self { built_in: of_nouveau(family), ..self };
         }
-        Self { built_in: if gpu.is_some_and(Gpu::has_intel_driver) { INTEL } else { USUAL }, ..self }
+        let built_in = match gpu {
+            Some(gpu) if gpu.has_intel_driver() => INTEL,
+            Some(gpu) if gpu.has_amd_driver() => AMD,
+            _ => USUAL,
+        };
+        Self { built_in, ..self }
     }
 
     pub fn list(&self) -> Vec<Entry> {
@@ -178,6 +207,18 @@ impl Presets {
     pub fn set_aside_if_damaged(&self, name: &str) -> Result<Option<String>, FileError> {
         let Some(entry @ Entry { origin: Origin::File(path), .. }) = &self.named(name) else { return Ok(None) };
         Ok(files::or_set_aside(path, entry.load())?.1)
+    }
+
+    /// Copies a preset's file in, under a name that is free.
+    pub fn import(&self, path: &Path) -> Result<Entry, PresetError> {
+        let (entry, mut number) = (Entry::of_file(path.to_owned()), 1);
+        let (preset, mut name) = (entry.load()?, entry.name.clone());
+        while self.named(&name).is_some_and(|known| known.is_built_in() || known.load().ok().as_ref() != Some(&preset))
+        {
+            number += 1;
+            name = format!("{} {number}", entry.name);
+        }
+        self.save(&name, &preset)
     }
 
     pub fn rename(&self, entry: &Entry, name: &str) -> Result<Entry, PresetError> {
@@ -235,6 +276,17 @@ mod tests {
         assert!(presets.find("Ultra 1.5x").is_err());
         presets.delete(&renamed).unwrap();
         assert!(presets.list().iter().all(Entry::is_built_in));
+    }
+
+    #[test]
+    fn an_import_keeps_the_layout_and_replaces_nothing() {
+        let ((_folder, presets), elsewhere) = (presets(), tempfile::tempdir().unwrap());
+        let (mut preset, path) = (mine(), elsewhere.path().join("overview.ron"));
+        preset.tracks[1].look = crate::counter::Look { height: Some(90), overlaid: true, ..Default::default() };
+        preset.export(&path).unwrap();
+        let imported = [(); 2].map(|()| presets.import(&path).unwrap());
+        assert_eq!((&*imported[0].name, &*imported[1].name), ("overview 2", "overview 2"));
+        assert_eq!(imported[0].load().unwrap(), preset);
     }
 
     #[test]

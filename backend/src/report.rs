@@ -9,6 +9,7 @@ use crate::analysis::{Analyst, Findings, Stutter, Summary};
 use crate::counter::{Catalogue, Kind, Listing, Pick, Scale};
 use crate::event::{Gap, Marker, TableId};
 use crate::gpu::Gpu;
+use crate::pc_samples;
 use crate::store::{Focus, Store, Table};
 use crate::time::Span;
 
@@ -31,6 +32,8 @@ pub struct Report {
     pub counters: Vec<CounterReport>,
     pub gaps: Vec<GapReport>,
     pub markers: Vec<Marker>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pc_samples: Option<pc_samples::Summary>,
 }
 
 #[derive(Debug, Serialize)]
@@ -66,6 +69,9 @@ pub struct CounterReport {
     pub estimated: bool,
     #[serde(skip)]
     pub is_role: bool,
+    /// A role stands for it.
+    #[serde(skip)]
+    pub plays_role: bool,
     #[serde(skip)]
     pub listing: Listing,
 }
@@ -103,6 +109,7 @@ impl Report {
                 slower_than_frames: table.is_some_and(|table| focus.is_slower_than_frames(table)),
                 estimated: focus.is_estimate(&series),
                 is_role: matches!(counter.kind, Kind::Role { .. }),
+                plays_role: counter.role.is_some(),
                 listing: counter.listing,
             });
             all_series.push(series);
@@ -121,6 +128,7 @@ impl Report {
             counters,
             markers: store.markers_in(Span::ALL).cloned().collect(),
             gaps: focus.gaps_in(&all_series).into_iter().map(|gap| GapReport::new(store, gap)).collect(),
+            pc_samples: store.pc_samples.as_ref().map(|samples| samples.summary(Span::ALL)),
         }
     }
 }
@@ -128,7 +136,11 @@ impl Report {
 impl StreamReport {
     fn new(focus: Focus<'_>, catalogue: &Catalogue) -> Option<Self> {
         let (table, stream, analyst) = (focus.stream?, focus.stream?.spec.stream()?, Analyst::new(focus));
-        let mut findings = analyst.findings(Span::ALL);
+        let (mut findings, stats, spread) = std::thread::scope(|scope| {
+            let spread = scope.spawn(|| FrameSpread::new(focus, catalogue, Span::ALL));
+            let (findings, stats) = (analyst.findings(Span::ALL), FrameStats::new(table.frames(Span::ALL)));
+            (findings, stats, spread.join().expect("statistics do not panic"))
+        });
         let mut longest: Vec<_> = findings.stutters.iter_mut().collect();
         longest.sort_by(|a, b| b.frame_ms.total_cmp(&a.frame_ms));
         longest.into_iter().take(LISTED_STUTTERS).for_each(|stutter| stutter.suspects = analyst.suspects(stutter));
@@ -136,10 +148,10 @@ impl StreamReport {
             name: stream.name.clone(),
             pid: stream.pid,
             part: stream.part.clone(),
-            stats: FrameStats::new(table.frames(Span::ALL)),
+            stats,
             sampled: stream.sampled,
             limit: analyst.summary(&findings, Span::ALL),
-            spread: FrameSpread::new(focus, catalogue, Span::ALL),
+            spread,
             findings,
         })
     }

@@ -24,6 +24,8 @@ pub enum Message {
     Record(Destination, Sender<Result<PathBuf, FileError>>),
     Stop(Sender<Option<Result<PathBuf, FileError>>>),
     CatchUp(Sender<()>),
+    /// The store's setup names another GPU now.
+    SetupChanged,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,12 +44,13 @@ pub enum RecordingState {
 pub struct Collector {
     shared: Arc<Shared>,
     recording: Option<Result<Writer, FileError>>,
+    recorded_setup: Setup,
     suspends: Suspends,
 }
 
 impl Collector {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, recording: None, suspends: Suspends::new(Clocks::read()) }
+        Self { shared, recording: None, recorded_setup: Setup::default(), suspends: Suspends::new(Clocks::read()) }
     }
 
     pub fn run(mut self, messages: &Receiver<Message>) {
@@ -59,6 +62,11 @@ impl Collector {
                 Ok(Message::Record(destination, reply)) => drop(reply.send(self.record(&destination))),
                 Ok(Message::Stop(reply)) => drop(reply.send(self.stop())),
                 Ok(Message::CatchUp(reply)) => reply.send(()).unwrap_or_default(),
+                Ok(Message::SetupChanged) => {
+                    let setup =
+                        Setup { gpu: self.shared.store.read().setup.gpu.clone(), ..self.recorded_setup.clone() };
+                    self.write(|writer| writer.write_setup(&setup));
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return drop(self.stop()),
             }
@@ -94,7 +102,7 @@ impl Collector {
         tables.chain(open_gaps).try_for_each(|event| writer.write(&event))?;
         let path = writer.path().to_owned();
         *self.shared.recording.lock() = RecordingState::Recording { path: path.clone(), since_ns: now_ns(), bytes: 0 };
-        self.recording = Some(Ok(writer));
+        (self.recording, self.recorded_setup) = (Some(Ok(writer)), setup);
         Ok(path)
     }
 
