@@ -70,7 +70,11 @@ impl Distribution {
     /// Missing values are left out.
     pub fn new(mut values: Vec<f64>) -> Option<Self> {
         values.retain(|value| !value.is_nan());
-        values.sort_unstable_by(f64::total_cmp);
+        // The bits of numbers that are not negative are in their order, and compare faster.
+        match values.iter().all(|value| value.is_sign_positive()) {
+            true => values.sort_unstable_by_key(|value| value.to_bits()),
+            false => values.sort_unstable_by(f64::total_cmp),
+        }
         (!values.is_empty()).then_some(Self(values))
     }
 

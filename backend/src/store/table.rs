@@ -121,6 +121,11 @@ impl Table {
         self.pyramids.iter_mut().zip(stats).for_each(|(pyramid, stat)| pyramid.add(self.blocks.len() - 1, stat));
     }
 
+    /// For a plot that reads the rows itself, and will again for the next picture.
+    pub(super) fn mark_drawn(&self, span: Span) {
+        self.blocks_in(span).iter().filter_map(Block::detail).for_each(|detail| detail.mark_drawn());
+    }
+
     pub(super) fn blocks_to_read(&self, span: Span, column_ns: i64) -> usize {
         let (blocks, widest_ns) = (self.blocks_in(span), column_ns * SHELVED_BLOCK_BINS);
         // So many are all narrow, but for a few around gaps.

@@ -63,11 +63,11 @@ fn slowest_picture(recording: &Recording) -> [f64; 2] {
     times.fold([0.0; 2], |slowest, times| [slowest[0].max(times[0]), slowest[1].max(times[1])])
 }
 
-fn peak_megabytes(pid: u32) -> f64 {
+fn megabytes(pid: u32, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("the process runs");
     let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
-    kib.expect("the kernel tells the peak") * 1024.0 / 1e6
+        status.lines().find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse::<f64>().ok());
+    kib.expect("the kernel has this field") * 1024.0 / 1e6
 }
 
 /// The time until the first picture has set the title, and the peak memory once the figures are there too.
@@ -83,7 +83,7 @@ fn open_window(player: &Player, name: &str) -> (f64, f64) {
     }
     let seconds = start.elapsed().as_secs_f64();
     while load_percent(&program.pid().to_string()) > 5.0 {}
-    (seconds, peak_megabytes(program.pid()))
+    (seconds, megabytes(program.pid(), "VmHWM:"))
 }
 
 fn print_sizes(player: &Player, what: &str, name: &str) -> anyhow::Result<()> {
@@ -102,10 +102,11 @@ pub fn run() -> anyhow::Result<()> {
     print_sizes(&player, "60 s of noise", "noise")?;
     for seconds in [60, 3600, 36_000] {
         let name = format!("{seconds}.frameglass");
-        let path = player.path(&name);
+        let (path, before) = (player.path(&name), megabytes(std::process::id(), "VmRSS:"));
         Session::new(&counters, &|counter, number| samples[counter][number % samples[counter].len()])
             .write(&path, seconds)?;
         print_sizes(&player, &format!("{seconds} s"), &name)?;
+        println!("  writing it took {:.1} MB more memory", megabytes(std::process::id(), "VmRSS:") - before);
         let mut open = || Recording::open(&path).map(|it| reduce(&it, it.store.span().unwrap())).unwrap();
         println!("  open and reduce 16 tracks: {:.1} ms", 1e3 * race(5, [&mut open])[0]);
         let (first_s, megabytes) = open_window(&player, &name);
