@@ -103,7 +103,7 @@ pub struct App {
     dismissed_notices: Vec<String>,
     last_recording: Option<PathBuf>,
     settings: Settings,
-    unsaved: preferences::Unsaved,
+
     window: WindowState,
     is_compact: bool,
     listing: presets::Listing,
@@ -137,7 +137,7 @@ impl App {
             dismissed_notices: Vec::new(),
             last_recording: None,
             settings: Settings::default(),
-            unsaved: Default::default(),
+
             window: WindowState::default(),
             is_compact: false,
             listing: Default::default(),

@@ -38,12 +38,12 @@ impl<'a> Window<'a> {
 
     /// For a command line that starts Frameglass in some other way.
     pub fn run(player: &'a Player, line: &str) -> Self {
-        Self::named(player, line, " - Frameglass$")
+        Self::found_by(player, line, "--name ' - Frameglass$'")
     }
 
-    /// The window of any program, by a pattern for its title.
-    pub fn named(player: &'a Player, line: &str, title: &str) -> Self {
-        let (program, search) = (player.start(line), format!("xdotool search --onlyvisible --name '{title}'"));
+    /// The window of any program, by the arguments for xdotool's search.
+    pub fn found_by(player: &'a Player, line: &str, search: &str) -> Self {
+        let (program, search) = (player.start(line), format!("xdotool search --onlyvisible {search}"));
         let find = || player.run(&search).output.lines().next().map(str::to_owned);
         let window = Self { id: wait_for("the window", find), player, program };
         window.focus();

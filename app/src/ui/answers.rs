@@ -114,6 +114,9 @@ impl Answer {
             ui.painter().rect_filled(bar, 2, colour);
             ui.vertical(|ui| {
                 ui.spacing_mut().item_spacing.y = 1.0;
+                // The compact window has room for the main finding only.
+                let is_narrow = ui.available_width() < theme::DIALOG_WIDTH;
+                let headline = headline.split("; ").next().filter(|_| is_narrow).unwrap_or(&headline);
                 ui.add(Label::new(theme::strong(headline).font(theme::ANSWER)).truncate());
                 ui.add(Label::new(theme::quiet(detail)).truncate());
             });

@@ -37,7 +37,6 @@ pub enum Dialog {
     RootSampler(frameglass_backend::remote::Route),
     Palette(Palette),
     Keys,
-
     SelfTest(Vec<frameglass_backend::doctor::Check>),
 }
 
@@ -66,10 +65,10 @@ impl App {
         let frame = egui::Frame::popup(&ctx.global_style()).inner_margin(16);
         let mut chosen = None;
         let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ctx, |ui| {
-            ui.set_width(if matches!(dialog, Dialog::Open(_) | Dialog::Keys) {
-                open::WIDTH
-            } else {
-                theme::DIALOG_WIDTH
+            ui.set_width(match dialog {
+                Dialog::Open(_) => open::WIDTH,
+                Dialog::Keys => palette::KEYS_WIDTH,
+                _ => theme::DIALOG_WIDTH,
             });
             ui.spacing_mut().item_spacing.y = 8.0;
             match &mut dialog {

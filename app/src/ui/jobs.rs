@@ -2,14 +2,12 @@
 
 use std::thread::JoinHandle;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use eframe::egui;
 
 use super::App;
 
 type Finish = Box<dyn FnOnce(&mut App) + Send>;
-
-const QUEUED_RESULTS: usize = 64;
 
 /// Lets any thread change the app, also while its window is hidden.
 #[derive(Clone)]
@@ -27,12 +25,14 @@ pub struct Jobs {
     pub messenger: Messenger,
     results: Receiver<Finish>,
     running: Vec<(&'static str, JoinHandle<()>)>,
+    /// Closes when the latest saving is done.
+    saved: Receiver<()>,
 }
 
 impl Jobs {
     pub fn new(ctx: &egui::Context) -> Self {
-        let (sender, results) = bounded(QUEUED_RESULTS);
-        Self { messenger: Messenger(ctx.clone(), sender), results, running: Vec::new() }
+        let (sender, results) = unbounded();
+        Self { messenger: Messenger(ctx.clone(), sender), results, running: Vec::new(), saved: bounded(0).1 }
     }
 
     /// Closing the window waits for this job, so that no file is left half written. `label` is shown while it runs.
@@ -43,6 +43,22 @@ impl Jobs {
         finish: impl FnOnce(&mut App, T) + Send + 'static,
     ) {
         self.running.push((label, self.start_unwatched(work, finish)));
+    }
+
+    /// For changes to the user's files, which are made in the order of these calls.
+    pub fn start_saving<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+        finish: impl FnOnce(&mut App, T) + Send + 'static,
+    ) {
+        let (saving, saved) = bounded(0);
+        let earlier = std::mem::replace(&mut self.saved, saved);
+        let in_turn = move || {
+            let _ = earlier.recv();
+            let _saving = saving;
+            work()
+        };
+        self.start("Saving", in_turn, finish);
     }
 
     /// For work that returns the file that it wrote.

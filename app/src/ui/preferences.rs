@@ -1,7 +1,5 @@
 //! What the window remembers between launches, and the menu for it. The file is written by a job.
 
-use std::sync::{Arc, Mutex, PoisonError};
-
 use eframe::egui::{self, Ui, ViewportCommand, WindowLevel};
 use frameglass_backend::counter::Pick;
 use frameglass_backend::files::FileError;
@@ -14,24 +12,6 @@ pub const LEAST_SIZE: [f32; 2] = [960.0, 540.0];
 const COMPACT_SIZE: [f32; 2] = [480.0, 264.0];
 const ZOOMS: [f32; 6] = [0.8, 1.0, 1.25, 1.5, 1.75, 2.0];
 
-type Change = Box<dyn Fn(&mut Settings) + Send>;
-
-/// Changes that are not in the file yet. They are made to what it holds then, so that another window's stay.
-#[derive(Clone, Default)]
-pub struct Unsaved(Arc<(Mutex<Vec<Change>>, Mutex<()>)>);
-
-impl Unsaved {
-    fn save(&self, folders: &frameglass_backend::files::Folders) -> Result<Option<String>, FileError> {
-        let (changes, file) = &*self.0;
-        let _in_turn = file.lock();
-        let changes = std::mem::take(&mut *changes.lock().unwrap_or_else(PoisonError::into_inner));
-        match changes.is_empty() {
-            true => Ok(None),
-            false => Settings::change(folders, |settings| changes.iter().for_each(|change| change(settings))),
-        }
-    }
-}
-
 impl App {
     pub(super) fn change_settings(&mut self, change: impl Fn(&mut Settings) + Send + 'static) {
         let before = self.settings.clone();
@@ -40,16 +20,17 @@ impl App {
             return;
         }
         self.obey_settings();
-        self.unsaved.0.0.lock().unwrap_or_else(PoisonError::into_inner).push(Box::new(change));
-        let (unsaved, folders) = (self.unsaved.clone(), self.machine.folders.clone());
-        self.jobs.start(
-            "Saving",
-            move || unsaved.save(&folders),
-            |app, saved| match saved {
-                Ok(remark) => remark.into_iter().for_each(|remark| app.toasts.error(remark)),
-                Err(error) => app.toasts.error(error),
-            },
-        );
+        // The change is made to what the file holds by then, so that another window's stay.
+        let folders = self.machine.folders.clone();
+        self.jobs.start_saving(move || Settings::change(&folders, change), Self::tell_of_saving);
+    }
+
+    /// Only a failure, or a damaged file that was put aside, is worth a word.
+    pub(super) fn tell_of_saving(&mut self, saved: Result<Option<String>, FileError>) {
+        match saved {
+            Ok(remark) => remark.into_iter().for_each(|remark| self.toasts.error(remark)),
+            Err(error) => self.toasts.error(error),
+        }
     }
 
     pub(super) fn obey_settings(&mut self) {

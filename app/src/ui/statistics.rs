@@ -1,7 +1,8 @@
 //! The panel beside the timeline: figures of the selection, or else of the range on view, with its stutters and slowest
 //! frames a click away.
 
-use eframe::egui::{Align, Button, Label, Layout, RichText, ScrollArea, Ui, vec2};
+use eframe::egui::text::LayoutJob;
+use eframe::egui::{Align, Button, Label, Layout, RichText, ScrollArea, TextFormat, Ui, vec2};
 use frameglass_backend::analysis::{Cause, Findings, Stutter, setup};
 use frameglass_backend::report::FrameStats;
 use frameglass_backend::store::{Focus, Frame, frame_columns as columns};
@@ -123,7 +124,11 @@ pub fn ui(ui: &mut Ui, answer: &Answer, view: &mut View) -> Option<Command> {
         return glance::ui(ui, &figures.tiles, 2).map(Command::Reveal);
     }
     let mean_ms = format::optional(figures.stats.avg_fps.map(|fps| 1000.0 / fps), "ms");
-    ui.label(theme::strong(mean_ms).font(theme::HEADLINE)).on_hover_text("Mean frame time");
+    let mut line = LayoutJob::default();
+    line.append(&mean_ms, 0.0, TextFormat::simple(theme::HEADLINE, theme::bright()));
+    let what = if figures.stats.frames == 1 { "this frame" } else { "a frame" };
+    line.append(what, 6.0, TextFormat { valign: Align::Center, ..TextFormat::simple(theme::BODY, theme::muted()) });
+    ui.label(line).on_hover_text("Mean frame time");
     let clicked = answer.stutter.is_none().then(|| glance::ui(ui, &figures.tiles, 2)).flatten();
     ScrollArea::vertical().show(ui, |ui| {
         match &answer.stutter {

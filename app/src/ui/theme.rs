@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use eframe::egui::epaint::text::{FontInsert, FontPriority, InsertFontFamily};
 use eframe::egui::{self, Color32, FontData, FontFamily, FontId, Frame, Margin, RichText, Stroke, TextStyle, vec2};
 use frameglass_backend::analysis::Limit;
 use frameglass_backend::counter::{Hue, Pick};
@@ -182,13 +181,14 @@ pub fn card_frame() -> Frame {
 }
 
 pub fn install(ctx: &egui::Context) {
-    let family = InsertFontFamily { family: FontFamily::Proportional, priority: FontPriority::Lowest };
-    let lowered = egui::FontTweak { y_offset_factor: 0.1, ..Default::default() };
-    ctx.add_font(FontInsert::new(
-        "icons",
-        FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES).tweak(lowered),
-        vec![family],
-    ));
+    let (mut fonts, lowered) =
+        (egui::FontDefinitions::default(), egui::FontTweak { y_offset_factor: 0.1, ..Default::default() });
+    fonts
+        .font_data
+        .insert("icons".into(), FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES).tweak(lowered).into());
+    // After the letters, but before egui's own icons, which use some of the same code points.
+    fonts.families.entry(FontFamily::Proportional).or_default().insert(1, "icons".into());
+    ctx.set_fonts(fonts);
     ctx.set_theme(if IS_LIGHT.load(Relaxed) { egui::Theme::Light } else { egui::Theme::Dark });
     set_style(ctx);
 }

@@ -49,7 +49,7 @@ fn a_stutter_is_caught_after_it_happened_on_x11() {
 fn a_stutter_is_caught_after_it_happened_on_wayland() {
     let (player, _screen) = player_with_screen();
     let weston = "weston --backend=x11-backend.so --use-pixman --shell=kiosk-shell.so --width=1280 --height=800 --socket=wayland-test";
-    let compositor = Window::named(&player, weston, "^Weston Compositor");
+    let compositor = Window::found_by(&player, weston, "--class Weston");
     wait_until("Weston", || player.path("wayland-test").exists());
     let _window = player.start("env -u DISPLAY WAYLAND_DISPLAY=wayland-test frameglass");
     catch_a_stutter_after_it_happened(&player, &compositor, "stutter-wayland");
@@ -62,11 +62,12 @@ fn an_alert_saves_the_stutter_and_a_game_brings_its_preset() {
     let window = Window::open(&player, "");
     window.wait_for_title("Live - Overview");
     window.command("alerts", "Alerts");
-    window.type_text("400");
-    window.press("Tab");
-    window.press("space");
     window.screenshot("alerts");
-    window.press("shift+Tab");
+    // The focus moves once a frame.
+    for keys in ["4", "0", "0", "Tab", "space", "shift+Tab"] {
+        window.press(keys);
+        std::thread::sleep(std::time::Duration::from_millis(500));
+    }
     window.press("Return");
     wait_until("the alert", || player.read(".config/frameglass/settings.ron").contains("saves: true"));
     std::thread::sleep(std::time::Duration::from_millis(1200));

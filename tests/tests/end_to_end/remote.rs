@@ -129,10 +129,7 @@ fn a_users_window_gets_counters_from_a_root_sampler() {
     std::thread::sleep(std::time::Duration::from_secs(1));
     window.screenshot("denied");
     assert!(!player.read("kernel.log").contains("open"), "the user's own process got the counters");
-    window.press("ctrl+k");
-    window.wait_for_title("Commands");
-    window.type_text("root sampler\n");
-    window.wait_for_title("Root sampler");
+    window.command("root sampler", "Root sampler");
     window.screenshot("root-sampler");
     window.press("Return");
     wait_until("the root sampler's stream", || player.read("kernel.log").contains("open"));

@@ -19,13 +19,18 @@ pub struct EditDialog {
 }
 
 impl App {
-    /// Returns the notes as they now are.
-    pub(super) fn change_notes(&mut self, recording: &Path, change: impl FnOnce(&mut Notes)) -> Notes {
-        match Notes::change(recording, change) {
-            Ok(remark) => remark.into_iter().for_each(|remark| self.toasts.error(remark)),
-            Err(error) => self.toasts.error(error),
-        }
-        Notes::load(recording).unwrap_or_default()
+    pub(super) fn save_note(&mut self, recording: &Path, text: &str) {
+        let (recording, text) = (recording.to_owned(), text.to_owned());
+        self.jobs.start_saving(move || Notes::change(&recording, |notes| notes.text = text), Self::tell_of_saving);
+    }
+
+    fn save_ranges(&mut self, recording: PathBuf, Notes { trim, excluded, .. }: Notes) {
+        let path = recording.clone();
+        let save = move || Notes::change(&path, |notes| (notes.trim, notes.excluded) = (trim, excluded));
+        self.jobs.start_saving(save, |app, saved| {
+            app.tell_of_saving(saved);
+            app.reopen(recording);
+        });
     }
 
     /// Shows a recording afresh, with the tracks and the stream that it has now.
@@ -59,7 +64,7 @@ impl EditDialog {
         let before = self.text.text.clone();
         let is_entered = self.text.ui(ui, "A note, such as the settings or the scene");
         if self.text.text != before {
-            app.change_notes(&self.path, |notes| notes.text.clone_from(&self.text.text));
+            app.save_note(&self.path, &self.text.text);
         }
         let view = &app.page().view;
         let (selection, origin_ns, mut wanted) = (view.selection, view.origin_ns, self.notes.clone());
@@ -82,11 +87,10 @@ impl EditDialog {
             wanted.excluded.retain(|span| !range_ui(ui, "Excluded", *span, origin_ns));
         });
         if wanted != self.notes {
-            self.notes =
-                app.change_notes(&self.path, |notes| (notes.trim, notes.excluded) = (wanted.trim, wanted.excluded));
-            app.reopen(self.path.clone());
+            app.save_ranges(self.path.clone(), wanted.clone());
+            self.notes = wanted;
         }
-        let done = |ui: &mut Ui| ui.add(Button::new(theme::strong("Done")).fill(theme::blue())).clicked();
+        let done = |ui: &mut Ui| ui.add(theme::filled_button("Done", theme::blue())).clicked();
         if ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), done).inner).inner || is_entered {
             ui.close();
         }

@@ -93,7 +93,7 @@ impl OpenDialog {
             let is_written = matches!(app.recording(), RecordingState::Recording { path, .. } if path == entry.path);
             let delete = ui.add_enabled(!is_written, Button::new(theme::with_icon(Icon::Trash2, "Move to the trash")));
             if ui.add(theme::text_field(&mut entry.note, "A note on the selected recording")).changed() {
-                app.change_notes(&entry.path, |notes| notes.text.clone_from(&entry.note));
+                app.save_note(&entry.path, &entry.note);
                 self.selected = Some(entry.path.clone());
             }
             if delete.on_disabled_hover_text("Stop recording first").clicked() {

@@ -7,6 +7,7 @@ use crate::desktop::Hotkey;
 use crate::ui::command::{COMMANDS, GESTURES, key_name};
 use crate::ui::{Command, theme};
 
+pub const KEYS_WIDTH: f32 = 800.0;
 const SHOWN_COMMANDS: usize = 12;
 
 pub struct Palette {
@@ -53,7 +54,8 @@ pub fn keys_ui(ui: &mut Ui, hotkeys: &[Hotkey]) {
     let own =
         COMMANDS.iter().filter_map(|(_, shortcut, meaning)| Some((key_name(ui.ctx(), shortcut.as_ref()?), *meaning)));
     let keys: Vec<_> = global.chain(GESTURES.map(|(keys, meaning)| (keys.to_owned(), meaning))).chain(own).collect();
-    ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - 150.0).show(ui, |ui| {
+    let room = ui.ctx().content_rect().height() - 150.0;
+    ScrollArea::vertical().max_height(room).min_scrolled_height(room).show(ui, |ui| {
         let (left, right) = keys.split_at(keys.len().div_ceil(2));
         Grid::new("keys").spacing([14.0, 4.0]).show(ui, |ui| {
             for (row, first) in left.iter().enumerate() {

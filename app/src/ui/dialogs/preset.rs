@@ -3,11 +3,12 @@
 use eframe::egui::Ui;
 use frameglass_backend::presets::{Entry, PresetError};
 
-use super::{Field, buttons_ui};
+use super::{Dialog, Field, buttons_ui};
 use crate::ui::page::Page;
 use crate::ui::toasts::sentence;
 use crate::ui::{App, theme};
 
+#[derive(Clone)]
 enum Purpose {
     Save,
     Rename(Entry),
@@ -69,41 +70,60 @@ impl PresetDialog {
             .map(|entry| ui.colored_label(theme::orange(), format!("There is a preset \"{}\" already", entry.name)));
         self.error.as_ref().map(|error| ui.colored_label(theme::orange(), error));
         if buttons_ui(ui, action) || (is_entered && other.is_none()) {
-            match self.act(app) {
-                Ok(confirmation) => {
-                    app.toasts.confirm(confirmation);
-                    app.remember_preset();
-                    ui.close();
-                }
-                Err(error) => self.error = Some(sentence(error)),
-            }
+            self.act(app);
         }
     }
 
-    fn act(&self, app: &mut App) -> Result<String, PresetError> {
-        let (old, new) = match &self.purpose {
+    fn act(&self, app: &mut App) {
+        let (presets, name) = (app.presets(), self.name.text.clone());
+        match self.purpose.clone() {
             Purpose::Save => {
                 let preset = app.page().as_preset();
-                app.presets()
-                    .set_aside_if_damaged(&self.name.text)?
-                    .into_iter()
-                    .for_each(|remark| app.toasts.error(remark));
-                let entry = app.presets().save(&self.name.text, &preset)?;
-                let confirmation = format!("Saved the preset \"{}\"", entry.name);
-                app.page().preset = Some((entry, preset));
-                return Ok(confirmation);
+                let save = move || Ok((presets.set_aside_if_damaged(&name)?, presets.save(&name, &preset)?, preset));
+                start(app, save, |app, (remark, entry, preset)| {
+                    app.tell_of_saving(Ok(remark));
+                    app.toasts.confirm(format!("Saved the preset \"{}\"", entry.name));
+                    app.page().preset = Some((entry, preset));
+                });
             }
-            Purpose::Rename(entry) => (entry, Some(app.presets().rename(entry, &self.name.text)?)),
-            Purpose::Delete(entry) => (entry, app.presets().delete(entry).map(|()| None)?),
-        };
-        for page in &mut app.pages {
-            if let Some((_, preset)) = page.preset.take_if(|(entry, _)| entry == old) {
-                page.preset = new.clone().map(|entry| (entry, preset));
-            }
+            Purpose::Rename(old) => start(app, move || Ok((Some(presets.rename(&old, &name)?), old)), replace),
+            Purpose::Delete(old) => start(app, move || presets.delete(&old).map(|()| (None, old)), replace),
         }
-        Ok(new.map_or_else(
-            || format!("Deleted the preset \"{}\"", old.name),
-            |new| format!("Renamed the preset to \"{}\"", new.name),
-        ))
     }
+}
+
+/// The dialog stays until the work is done, to show why it failed.
+fn start<T: Send + 'static>(
+    app: &mut App,
+    work: impl FnOnce() -> Result<T, PresetError> + Send + 'static,
+    done: fn(&mut App, T),
+) {
+    app.jobs.start_saving(work, move |app, result| match (result, &mut app.dialog) {
+        (Ok(made), dialog) => {
+            dialog.take_if(|dialog| matches!(dialog, Dialog::Preset(_)));
+            done(app, made);
+            app.remember_preset();
+        }
+        (Err(error), Some(Dialog::Preset(dialog))) => dialog.error = Some(sentence(error)),
+        (Err(error), _) => app.toasts.error(error),
+    });
+}
+
+/// Wherever the old one was in use.
+fn replace(app: &mut App, (new, old): (Option<Entry>, Entry)) {
+    for page in &mut app.pages {
+        if let Some((_, preset)) = page.preset.take_if(|(entry, _)| *entry == old) {
+            page.preset = new.clone().map(|entry| (entry, preset));
+        }
+    }
+    app.toasts.confirm(match &new {
+        Some(new) => format!("Renamed the preset to \"{}\"", new.name),
+        None => format!("Deleted the preset \"{}\"", old.name),
+    });
+    app.change_settings(move |settings| {
+        let games: Vec<_> = settings.game_presets.extract_if(.., |_, name| *name == old.name).collect();
+        settings
+            .game_presets
+            .extend(games.into_iter().filter_map(|(game, _)| Some((game, new.as_ref()?.name.clone()))));
+    });
 }

@@ -66,6 +66,8 @@ impl CompareView {
                 Some(Err(error)) => drop(ui.colored_label(theme::orange(), toasts::sentence(error))),
                 None => drop(ui.spinner()),
             }
+        } else {
+            ui.label(theme::quiet("Tick at least one run as the baseline and another as now, to see what changed."));
         }
         command.inner
     }

@@ -141,7 +141,8 @@ fn live(mut player: Player) -> anyhow::Result<()> {
     let window = Window::open(&player, "");
     let _game = player.start("frameglass run -- test-game --frames 1000000 --cap-fps 60");
     window.wait_for_title("test-game");
-    let other = Window::named(&player, "display -geometry +1500+900 -title other -size 64x64 xc:gray", "other");
+    let other =
+        Window::found_by(&player, "display -geometry +1500+900 -title other -size 64x64 xc:gray", "--name other");
     println!("live, unfocused: {:.2} % of a core", own_load(&window));
     let status = std::fs::read_to_string(format!("/proc/{}/status", window.pid()))?;
     println!(
