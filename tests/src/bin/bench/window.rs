@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use egui::{Event, RawInput, Rect, Ui, pos2, vec2};
+use egui::{Event, Key, Modifiers, RawInput, Rect, Ui, pos2, vec2};
 use egui_plot::{Line, Plot, PlotPoint};
 use frameglass::ui::{App, Start};
 use frameglass_backend::counter::{Counter, Look, Pick, search};
@@ -46,27 +46,44 @@ fn plain_ms(points: usize, rounds: usize) -> f64 {
 }
 
 /// The whole window on a session, with the pointer over the tracks.
-struct Opened(egui::Context, App);
+pub struct Opened(egui::Context, App);
 
 impl Opened {
-    fn new(path: &Path) -> anyhow::Result<Self> {
+    pub fn new(path: &Path) -> anyhow::Result<Self> {
         let (ctx, folders) =
             (egui::Context::default(), Folders { config: path.with_extension("config"), data: path.into() });
         let start = Start::Files(vec![(path.into(), import::open(path, &folders, Purpose::Plots)?, None)]);
-        let mut opened = Self(ctx.clone(), App::new(&ctx, Context::new("/".into(), folders, None), Vec::new(), start)?);
-        for _ in 0..30 {
-            opened.zoomed_ms(1.0);
+        Ok(Self(ctx.clone(), App::new(&ctx, Context::new("/".into(), folders, None), Vec::new(), start)?))
+    }
+
+    fn frame_ms(&mut self, events: Vec<Event>) -> f64 {
+        frame_ms(&self.0, events, |ui| {
+            self.1.keep_up();
+            self.1.draw(ui);
+        })
+    }
+
+    /// Presses a key with Ctrl, and returns the CPU time of all threads until none has work left.
+    pub fn seconds_to_settle(&mut self, key: Key) -> f64 {
+        let cpu_seconds = || frameglass_wire::read_clock_ns(ClockId::ProcessCPUTime) as f64 / 1e9;
+        let (start, modifiers) = (cpu_seconds(), Modifiers::COMMAND);
+        self.frame_ms(vec![Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers }]);
+        // Each result can start more work.
+        for _ in 0..4 {
+            wait_until("the window's work", || {
+                let before = cpu_seconds();
+                std::thread::sleep(Duration::from_millis(100));
+                cpu_seconds() - before < 0.002
+            });
+            self.frame_ms(Vec::new());
         }
-        Ok(opened)
+        cpu_seconds() - start
     }
 
     /// Any zoom makes every track reduce its samples afresh.
     fn zoomed_ms(&mut self, factor: f32) -> f64 {
         std::thread::sleep(Duration::from_millis(16));
-        frame_ms(&self.0, vec![Event::PointerMoved(pos2(900.0, 600.0)), Event::Zoom(factor)], |ui| {
-            self.1.keep_up();
-            self.1.draw(ui);
-        })
+        self.frame_ms(vec![Event::PointerMoved(pos2(900.0, 600.0)), Event::Zoom(factor)])
     }
 
     fn whole_ms(&mut self) -> f64 {
@@ -94,7 +111,9 @@ fn drawing(player: &Player) -> anyhow::Result<()> {
         let path = player.path(format!("{seconds}.frameglass"));
         Session { tracks: tracks.clone(), ..Session::new(&counters, &|counter, _| noise(&counters[counter])) }
             .write(&path, seconds)?;
-        Opened::new(&path)
+        let mut opened = Opened::new(&path)?;
+ opened.seconds_to_settle(Key::Num1);
+ anyhow::Ok(opened)
     };
     for (seconds, rounds) in [(10, 60), (1000, 7)] {
         let (ours, plain) = (open(seconds)?.whole_ms(), plain_ms(1000 * seconds as usize, rounds));
