@@ -6,7 +6,7 @@ pub use frames::FrameStats;
 
 use crate::analysis::statistics::FrameSpread;
 use crate::analysis::{Analyst, Findings, Stutter, Summary};
-use crate::counter::{Catalogue, Kind, Listing, Pick, Scale};
+use crate::counter::{Catalogue, Listing, Pick, Scale};
 use crate::event::{Gap, Marker, TableId};
 use crate::gpu::Gpu;
 use crate::pc_samples;
@@ -67,8 +67,6 @@ pub struct CounterReport {
     pub slower_than_frames: bool,
     /// It was counted only part of the time.
     pub estimated: bool,
-    #[serde(skip)]
-    pub is_role: bool,
     /// A role stands for it.
     #[serde(skip)]
     pub plays_role: bool,
@@ -108,7 +106,6 @@ impl Report {
                 rate_hz: table.and_then(Table::rate_hz),
                 slower_than_frames: table.is_some_and(|table| focus.is_slower_than_frames(table)),
                 estimated: focus.is_estimate(&series),
-                is_role: matches!(counter.kind, Kind::Role { .. }),
                 plays_role: counter.role.is_some(),
                 listing: counter.listing,
             });

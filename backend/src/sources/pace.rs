@@ -17,7 +17,7 @@ impl Pace {
     }
 
     /// The shorter of the two, since one slow read may only mean that the thread lost its core.
-    pub fn cost(&self) -> Duration {
+    fn cost(&self) -> Duration {
         self.0[0].min(self.0[1])
     }
 

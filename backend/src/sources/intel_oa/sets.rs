@@ -129,10 +129,6 @@ impl Hardware for Arc<Sets> {
         self.sets_with_all(ids).next().is_some()
     }
 
-    fn unlisted(&self, _: &str) -> Option<Counter> {
-        None
-    }
-
     fn best_set(&self, required: &[&str], wanted: &[&str]) -> Option<Vec<String>> {
         let covered = |set: usize| wanted.iter().filter(move |id| self.sets_with(id).binary_search(&set).is_ok());
         let best = self.sets_with_all(required).min_by_key(|set| std::cmp::Reverse(covered(*set).count()))?;
