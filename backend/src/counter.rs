@@ -84,6 +84,23 @@ pub struct Counter {
 }
 
 impl Counter {
+    /// With nothing but a kind and an id, which is its name too.
+    pub(crate) fn bare(id: &str, kind: Kind) -> Self {
+        Self {
+            id: id.to_owned(),
+            name: id.to_owned(),
+            description: String::new(),
+            group: String::new(),
+            unit: Unit::default(),
+            kind,
+            max: None,
+            role: None,
+            coarse: false,
+            listing: Listing::Featured,
+            unavailable: None,
+        }
+    }
+
     /// Whether a source reads it, as opposed to its being worked out from others.
     pub fn is_raw(&self) -> bool {
         matches!(self.kind, Kind::Count | Kind::Level | Kind::PerFrame)
@@ -106,9 +123,7 @@ impl Counter {
     }
 }
 
-/// A counter with nothing but an id and a kind.
 #[cfg(test)]
 pub(crate) fn example(id: &str, kind: Kind) -> Counter {
-    let mut counter = Counter::built_in(r#"[(id: "", name: "", description: "", group: "", unit: "", kind: count)]"#);
-    Counter { id: id.to_owned(), name: id.to_owned(), kind, ..counter.remove(0) }
+    Counter::bare(id, kind)
 }

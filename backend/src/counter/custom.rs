@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::formula::FormulaError;
-use super::{Catalogue, Counter, Formula, Kind, Listing, Offer, Pick, Unit, UnknownCounter};
+use super::{Catalogue, Counter, Formula, Kind, Offer, Pick, Unit, UnknownCounter};
 use crate::event::printable;
 
 pub const PREFIX: &str = "my.";
@@ -63,17 +63,12 @@ impl Custom {
 
     fn counter(&self) -> Counter {
         Counter {
-            id: self.id(),
             name: printable(&self.name),
             description: self.formula.to_string(),
             group: GROUP.to_owned(),
             unit: Unit(printable(&self.unit)),
-            kind: Kind::Formula(self.formula.clone()),
             max: self.max.clone(),
-            role: None,
-            coarse: false,
-            listing: Listing::Featured,
-            unavailable: None,
+            ..Counter::bare(&self.id(), Kind::Formula(self.formula.clone()))
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::sheet::key;
 use crate::counter::formula::is_id;
-use crate::counter::{Catalogue, Counter, Formula, Kind, Listing, Unit};
+use crate::counter::{Catalogue, Counter, Formula, Kind, Listing};
 use crate::sources::{frames, nvidia_pm};
 
 static KNOWN: LazyLock<Catalogue> = LazyLock::new(|| {
@@ -46,17 +46,10 @@ pub fn column(id: &str) -> Counter {
     let kind = if is_count(id) { Kind::Count } else { Kind::Level };
     let Some(known) = KNOWN.get(id).map(|counter| counter.into_owned()) else {
         return Counter {
-            id: id.to_owned(),
-            name: id.to_owned(),
             description: "A column of the imported table.".to_owned(),
             group: "Imported".to_owned(),
-            unit: Unit::default(),
-            kind,
-            max: None,
-            role: None,
-            coarse: false,
             listing: Listing::Expert,
-            unavailable: None,
+            ..Counter::bare(id, kind)
         };
     };
     match known.kind {

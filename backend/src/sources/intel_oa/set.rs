@@ -100,13 +100,13 @@ impl<'a> SetBuilder<'a> {
             group: format!("Intel {}", crate::event::printable(definition.group.split('/').next().unwrap_or_default())),
             unit: unit(definition.units),
             listing: Listing::Expert,
-            ..internal(id, term.is_count())
+            ..internal(&id, term.is_count())
         };
         // Some counters that are not percentages give 100 as their maximum, which is no maximum of theirs.
         let max = definition.max.filter(|max| max.trim() != "100" && !counter.unit.is_percent());
         let max = max.map(|max| self.compile(max)).transpose()?.flatten();
         let max = max.map(|max| Derived {
-            counter: internal(format!("{}{MAX_SUFFIX}", counter.id), term.is_count()),
+            counter: internal(&format!("{}{MAX_SUFFIX}", counter.id), term.is_count()),
             formula: max.formula().clone(),
         });
         counter.max = max
@@ -152,20 +152,8 @@ impl<'a> SetBuilder<'a> {
     }
 }
 
-pub fn internal(id: String, is_count: bool) -> Counter {
-    Counter {
-        name: id.clone(),
-        id,
-        description: String::new(),
-        group: String::new(),
-        unit: Unit::default(),
-        kind: if is_count { Kind::Count } else { Kind::Level },
-        max: None,
-        role: None,
-        coarse: false,
-        listing: Listing::Internal,
-        unavailable: None,
-    }
+pub fn internal(id: &str, is_count: bool) -> Counter {
+    Counter { listing: Listing::Internal, ..Counter::bare(id, if is_count { Kind::Count } else { Kind::Level }) }
 }
 
 fn unit(units: &str) -> Unit {

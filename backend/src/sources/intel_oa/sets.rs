@@ -95,7 +95,7 @@ impl Sets {
 
     /// The whole set is recorded, so any of its counters can be plotted afterwards.
     pub fn table(&self, set: &Set, address: &str) -> TableSpec {
-        let columns = set.columns.iter().map(|(id, _)| internal(id.clone(), true)).collect();
+        let columns = set.columns.iter().map(|(id, _)| internal(id, true)).collect();
         let described = |own: &Derived| {
             let counter =
                 Counter { max: own.counter.max.clone(), ..self.counters[self.homes[&own.counter.id].0].clone() };

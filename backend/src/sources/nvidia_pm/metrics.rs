@@ -123,17 +123,13 @@ fn describe(base: &BaseMetric, ending: &str) -> Counter {
         _ => format!("{}{ending}", base.name),
     };
     Counter {
-        id,
         name,
         description: base.description.trim().to_owned(),
         group: format!("NVIDIA {}", base.block),
         unit: Unit(unit),
-        kind,
         max,
-        role: None,
-        coarse: false,
         listing: if ending.ends_with(PEAK) { Listing::Internal } else { Listing::Expert },
-        unavailable: None,
+        ..Counter::bare(&id, kind)
     }
 }
 

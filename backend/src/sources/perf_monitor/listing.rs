@@ -27,17 +27,11 @@ pub struct Listing {
 /// A driver does not say which of its counters add up, so each is one value for a frame.
 pub fn counter(id: &str, name: &str, group: &str) -> Counter {
     Counter {
-        id: id.to_owned(),
         name: printable(name),
         description: "The OpenGL driver's own counter, read around each frame.".to_owned(),
         group: format!("OpenGL: {}", printable(group)),
-        unit: Unit::default(),
-        kind: Kind::PerFrame,
-        max: None,
-        role: None,
-        coarse: false,
         listing: counter::Listing::Expert,
-        unavailable: None,
+        ..Counter::bare(id, Kind::PerFrame)
     }
 }
 
