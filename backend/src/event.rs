@@ -279,6 +279,11 @@ pub struct Gap {
 }
 
 impl Gap {
+    /// In all of a table's counters, with no count of lost samples.
+    pub fn new(table: TableId, span: Span, reason: Reason, detail: &str) -> Self {
+        Self { table, counter: None, span, reason, detail: detail.to_owned(), lost: 0 }
+    }
+
     pub fn is_open(&self) -> bool {
         self.span.end_ns == Span::ALL.end_ns
     }

@@ -156,8 +156,8 @@ impl<'a> Log<'a> {
         self.store.apply(&Event::Table(Arc::new(spec)));
         let holes = rows.spans.windows(2).map(|pair| Span::new(pair[0].end_ns, pair[1].start_ns));
         for span in holes.filter(|hole| has_every_frame && hole.length_ns() > 0) {
-            let detail = "The log has no frames for this time".to_owned();
-            self.store.apply(&Event::Gap(Gap { table, counter: None, span, reason: Reason::Lost, detail, lost: 0 }));
+            let detail = "The log has no frames for this time";
+            self.store.apply(&Event::Gap(Gap::new(table, span, Reason::Lost, detail)));
         }
         self.store.apply(&Event::Rows(table, rows));
     }

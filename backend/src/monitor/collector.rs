@@ -91,8 +91,7 @@ impl Collector {
         let mut gaps = Vec::new();
         for health in self.shared.health.lock().iter() {
             let Some(span) = health.hang() else { continue };
-            let (reason, detail) = (Reason::Failed, NOT_RESPONDING);
-            let gap = |&table| Gap { table, counter: None, span, reason, detail: detail.to_owned(), lost: 0 };
+            let gap = |&table| Gap::new(table, span, Reason::Failed, NOT_RESPONDING);
             gaps.extend(health.tables.iter().map(gap).map(Event::Gap));
         }
         if !gaps.is_empty() {

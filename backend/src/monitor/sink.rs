@@ -77,14 +77,7 @@ impl Sink {
         });
         match earlier {
             Some(gap) => (gap.span, gap.lost) = (gap.span.union(span), gap.lost.saturating_add(count)),
-            None => self.events.push(Event::Gap(Gap {
-                table,
-                counter: None,
-                span,
-                reason: Reason::Lost,
-                detail: detail.to_owned(),
-                lost: count,
-            })),
+            None => self.events.push(Event::Gap(Gap { lost: count, ..Gap::new(table, span, Reason::Lost, detail) })),
         }
     }
 
@@ -102,7 +95,7 @@ impl Sink {
         }
         if let Some(problem) = problem {
             let (counter, span) = (counter.map(str::to_owned), Span::new(since_ns, Span::ALL.end_ns));
-            let gap = Gap { table, counter, span, reason: problem.reason, detail: problem.message.clone(), lost: 0 };
+            let gap = Gap { counter, ..Gap::new(table, span, problem.reason, &problem.message) };
             self.events.push(Event::Gap(gap.clone()));
             self.open_gaps.push(gap);
         }

@@ -54,10 +54,8 @@ impl Suspends {
             self.spans.push(span);
             let detail = format!("The machine was suspended for {}", format::length(slept_ns as f64 / SECOND as f64));
             let is_current = |rows: Span| span.start_ns - rows.end_ns < LONGEST_SILENCE_NS;
-            events.extend(store.tables().iter().filter(|table| table.span().is_some_and(is_current)).map(|table| {
-                let (table, detail) = (table.spec.id, detail.clone());
-                Event::Gap(Gap { table, counter: None, span, reason: Reason::Suspended, detail, lost: 0 })
-            }));
+            let current = store.tables().iter().filter(|table| table.span().is_some_and(is_current));
+            events.extend(current.map(|table| Event::Gap(Gap::new(table.spec.id, span, Reason::Suspended, &detail))));
         }
         let is_in_suspend = |row: Span| self.spans.iter().any(|span| span.overlap_ns(row) > 0);
         for event in events {

@@ -15,14 +15,10 @@ impl Store {
         let mut gaps: Vec<_> = self.gaps.iter().flat_map(cut).collect();
         for table in &tables {
             let between = kept.windows(2).map(|pair| Span::new(pair[0].end_ns, pair[1].start_ns));
-            gaps.extend(between.filter_map(|span| span.clipped_to(table.span()?)).map(|span| Gap {
-                table: table.spec.id,
-                counter: None,
-                span,
-                reason: Reason::Excluded,
-                detail: "This range was excluded".to_owned(),
-                lost: 0,
-            }));
+            let excluded = between.filter_map(|span| span.clipped_to(table.span()?));
+            gaps.extend(
+                excluded.map(|span| Gap::new(table.spec.id, span, Reason::Excluded, "This range was excluded")),
+            );
         }
         let markers = kept.iter().flat_map(|span| self.markers_in(*span)).cloned().collect();
         Self { tables, gaps, markers, origin_ns: Some(self.origin_ns()), ..self }

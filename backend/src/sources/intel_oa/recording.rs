@@ -129,15 +129,8 @@ pub fn open(path: &Path, folders: &Folders, purpose: Purpose) -> Result<Recordin
         if let Some((_, end_ns)) =
             last_end.replace((piece.end_ticks, span.end_ns)).filter(|(ticks, _)| *ticks != piece.start_ticks)
         {
-            let detail = "The kernel's buffer overflowed while this was recorded".to_owned();
-            store.apply(&Event::Gap(Gap {
-                table: spec.id,
-                counter: None,
-                span: Span::new(end_ns, start_ns),
-                reason: Reason::Lost,
-                detail,
-                lost: 0,
-            }));
+            let detail = "The kernel's buffer overflowed while this was recorded";
+            store.apply(&Event::Gap(Gap::new(spec.id, Span::new(end_ns, start_ns), Reason::Lost, detail)));
         }
         let totals = totals_alone(&spec, &rows.lanes, &piece, span);
         let (offset, row_count, rows) = (piece.extent.offset, piece.rows, rows.clone());
