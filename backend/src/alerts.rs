@@ -31,7 +31,7 @@ pub struct Alert {
 impl Alert {
     /// Such as "Frame time above 50.0 ms".
     pub fn label(&self, catalogue: &Catalogue) -> String {
-        let name = catalogue.get(&self.counter).map_or(self.counter.clone(), |counter| counter.name.clone());
+        let name = catalogue.name_of(&self.counter);
         let unit = catalogue.plotted(&Pick::plain(&self.counter)).map(|series| series.unit.0).unwrap_or_default();
         format!("{name} {} {}", if self.below { "below" } else { "above" }, quantity(self.threshold, &unit))
     }

@@ -249,7 +249,7 @@ impl Browser {
         };
         let status = self.status(Some(&counter), tracks);
         let needs_slots = catalogue.needs_slots(&Pick::plain(&counter.id));
-        let name = |id: &String| catalogue.get(id).map_or(id.clone(), |other| other.name.clone());
+        let name = |id: &String| catalogue.name_of(id);
         ScrollArea::vertical().id_salt("details").auto_shrink(false).show(ui, |ui| {
             ui.label(theme::strong(&counter.name));
             match status {

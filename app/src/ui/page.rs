@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use eframe::egui;
 use frameglass_backend::analysis::Stutter;
-use frameglass_backend::counter::{Catalogue, Custom, Listing, Look, Pick, custom};
+use frameglass_backend::counter::{Catalogue, Custom, Look, Pick, custom};
 use frameglass_backend::event::TableId;
 use frameglass_backend::files::FileError;
 use frameglass_backend::monitor::{Monitor, Rate, Wish};
@@ -171,9 +171,7 @@ impl Page {
         let mut tracks: Vec<_> =
             store.setup.tracks.iter().filter(|pick| catalogue.plotted(pick).is_some()).cloned().collect();
         if tracks.is_empty() {
-            let featured =
-                catalogue.available().filter(|counter| counter.listing == Listing::Featured && counter.role.is_none());
-            tracks.extend(featured.take(MOST_GUESSED_TRACKS).map(|counter| Pick::plain(&counter.id)));
+            tracks.extend(catalogue.featured().take(MOST_GUESSED_TRACKS).map(|counter| Pick::plain(&counter.id)));
         }
         let view = View { origin_ns: store.origin_ns(), ..View::still(store.span().unwrap_or(Span::new(0, SECOND))) };
         Self::new(Data::File(Arc::new(OpenFile { path, recording, catalogue })), view, tracks, stream)

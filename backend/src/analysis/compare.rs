@@ -7,7 +7,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 use super::statistics::{Distribution, LowRule};
-use crate::counter::{Listing, Pick};
+use crate::counter::Pick;
 use crate::format::quantity;
 use crate::store::{Focus, frame_columns};
 use crate::time::Span;
@@ -63,14 +63,16 @@ impl Run {
         let mut run = Self::of_frame_times(name, times_ms)?;
         let (catalogue, span) = (focus.store.catalogue(), focus.stream.and_then(|stream| stream.span()));
         let mut whole = focus.over(span.into_iter().collect());
-        let listed =
-            catalogue.available().filter(|counter| counter.listing == Listing::Featured && counter.role.is_none());
         let read = |counter: &crate::counter::Counter| {
             let series = catalogue.plotted(&Pick::plain(&counter.id))?;
             let value = whole.values(&series).pop().filter(|value| value.is_finite())?;
             Some(Reading { id: counter.id.clone(), name: counter.name.clone(), unit: series.unit.0, value })
         };
-        run.counters = listed.filter(|counter| !frame_columns::restates_time(&counter.id)).filter_map(read).collect();
+        run.counters = catalogue
+            .featured()
+            .filter(|counter| !frame_columns::restates_time(&counter.id))
+            .filter_map(read)
+            .collect();
         run.sampled = focus.is_sampled();
         run.setup = super::setup::facts(focus);
         Ok(run)

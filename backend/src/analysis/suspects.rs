@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::stutter::{NEIGHBOURS, is_longer};
 use super::{Analyst, Stutter, centre_and_spread};
-use crate::counter::{Counter, Listing, Pick};
+use crate::counter::{Counter, Pick};
 use crate::format::quantity;
 use crate::store::frame_columns;
 
@@ -63,8 +63,7 @@ impl Analyst<'_> {
             (distance > LEAST_SPREADS * spread && change >= LEAST_CHANGE && !is_diluted)
                 .then_some((change, Suspect { id, name, unit, value, usual }))
         };
-        let is_own = |counter: &&Counter| counter.listing == Listing::Featured && counter.role.is_none();
-        let counters = self.catalogue.available().filter(is_own);
+        let counters = self.catalogue.featured();
         let mut found: Vec<_> =
             counters.filter(|it| !frame_columns::restates_time(&it.id)).filter_map(compare).collect();
         // Those that show the cause come first.

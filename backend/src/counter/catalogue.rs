@@ -202,6 +202,16 @@ impl Catalogue {
         self.listed().filter(|counter| counter.unavailable.is_none())
     }
 
+    /// The available counters that are written for players, without those that a role stands for.
+    pub fn featured(&self) -> impl Iterator<Item = &Counter> {
+        self.available().filter(|counter| counter.listing == Listing::Featured && counter.role.is_none())
+    }
+
+    /// A counter's name, or its id if there is no such counter.
+    pub fn name_of(&self, id: &str) -> String {
+        self.get(id).map_or_else(|| id.to_owned(), |counter| counter.name.clone())
+    }
+
     pub fn get(&self, id: &str) -> Option<Cow<'_, Counter>> {
         match self.roles.iter().find(|role| role.id == id) {
             Some(role) => Some(Cow::Borrowed(role)),

@@ -38,13 +38,13 @@ impl AlertsDialog {
             });
         }
         ui.separator();
-        let name = |id: &str| catalogue.get(id).map_or(id.to_owned(), |counter| counter.name.clone());
         ui.horizontal(|ui| {
-            let counters = ComboBox::from_id_salt("counter").selected_text(name(&self.new.counter)).show_ui(ui, |ui| {
+            let name = catalogue.name_of(&self.new.counter);
+            let counters = ComboBox::from_id_salt("counter").selected_text(name).show_ui(ui, |ui| {
                 let tracks =
                     app.page().tracks.iter().map(|pick| pick.id.as_str()).filter(|id| catalogue.value(id).is_some());
                 for id in [frame_columns::TIME].into_iter().chain(tracks.filter(|id| *id != frame_columns::TIME)) {
-                    ui.selectable_value(&mut self.new.counter, id.to_owned(), name(id));
+                    ui.selectable_value(&mut self.new.counter, id.to_owned(), catalogue.name_of(id));
                 }
             });
             counters.response.on_hover_text("The frame time, or any track");

@@ -236,8 +236,7 @@ fn apply(edit: Edit, picks: &mut Vec<Pick>, rows: &[Row], number: usize) -> Opti
 
 /// One line for all the tracks that have no counter here. Returns whether they are to be removed.
 fn absent_ui(ui: &mut Ui, catalogue: &Catalogue, absent: &[Pick], data: &Data) -> bool {
-    let name = |pick: &Pick| catalogue.get(&pick.id).map_or(pick.id.clone(), |counter| counter.name.clone());
-    let names = absent.iter().map(name).collect::<Vec<_>>().join(", ");
+    let names = absent.iter().map(|pick| catalogue.name_of(&pick.id)).collect::<Vec<_>>().join(", ");
     let contents = |ui: &mut Ui| {
         let removes = theme::icon_button(ui, Icon::X, "Remove these tracks").clicked();
         let why = match data.monitor() {
