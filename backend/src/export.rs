@@ -7,7 +7,7 @@ use std::path::Path;
 pub use progress::Progress;
 
 use crate::counter::{Counter, Formula, Series, UnknownCounter};
-use crate::event::{Gap, Stream, TableId};
+use crate::event::{Gap, TableId};
 use crate::files::{self, FileError};
 use crate::store::{Focus, Store};
 use crate::time::Span;
@@ -144,10 +144,6 @@ impl<'a> Export<'a> {
             columns,
             gaps: gaps.filter_map(cut).collect(),
         })
-    }
-
-    fn game(&self) -> Option<&Stream> {
-        self.focus.stream?.spec.stream()
     }
 
     fn counters(&self) -> impl Iterator<Item = (&Column, &Counter)> {

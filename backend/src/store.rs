@@ -186,12 +186,19 @@ pub struct Focus<'a> {
 }
 
 impl<'a> Focus<'a> {
+    pub fn stream_id(self) -> Option<TableId> {
+        self.stream.map(|table| table.spec.id)
+    }
+
+    /// Whose frames are in focus.
+    pub fn game(self) -> Option<&'a Stream> {
+        self.stream?.spec.stream()
+    }
+
     pub fn tables(self) -> impl Iterator<Item = &'a Table> {
         self.store.tables.iter().filter(move |table| match &table.spec.subject {
             Subject::Stream(_) => self.stream.is_some_and(|stream| stream.spec.id == table.spec.id),
-            Subject::Process(pid) => {
-                self.stream.and_then(|table| table.spec.stream()).is_some_and(|stream| stream.pid == *pid)
-            }
+            Subject::Process(pid) => self.game().is_some_and(|game| game.pid == *pid),
             Subject::Machine | Subject::Gpu(_) | Subject::GpuWork(_) => true,
         })
     }

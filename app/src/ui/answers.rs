@@ -50,7 +50,7 @@ impl Answers {
         focus: Focus<'_>,
         view: &View,
     ) -> (Arc<Judged>, Option<Arc<Answer>>) {
-        let stream = focus.stream.map(|table| table.spec.id);
+        let stream = focus.stream_id();
         let judged = self.judged.get(ctx, (stream, focus.stream.and_then(Table::span)), |before| {
             let data = data.clone();
             move || judge(data.snapshot().focus(stream), before.filter(|before| before.stream == stream))

@@ -218,7 +218,7 @@ impl Page {
     }
 
     pub fn game(&self) -> Option<String> {
-        Some(self.data.store().focus(self.stream).stream?.spec.stream()?.name.clone())
+        Some(self.data.store().focus(self.stream).game()?.name.clone())
     }
 
     pub fn can_follow(&self) -> bool {

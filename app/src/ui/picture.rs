@@ -63,7 +63,7 @@ impl Picture {
         self.tracks.retain(|pick| self.catalogue.plotted(pick).is_some());
         let findings = Analyst::new(focus).findings(self.view.span.union(self.view.range()));
         let answer = answer(focus, &findings, self.view.range());
-        let game = focus.stream.and_then(|table| table.spec.stream());
+        let game = focus.game();
         let title = [
             game.map(|game| game.name.as_str()),
             store.setup.gpu.as_ref().map(|gpu| gpu.name.as_str()),

@@ -150,7 +150,7 @@ impl Timeline {
             return false;
         }
         if !is_reading {
-            let (data, stream) = (data.clone(), scene.focus.stream.map(|table| table.spec.id));
+            let (data, stream) = (data.clone(), scene.focus.stream_id());
             let read = move || {
                 let store = data.store();
                 let mut pixels = store.focus(stream).over_pixels(axis.columns());

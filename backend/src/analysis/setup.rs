@@ -13,7 +13,7 @@ pub fn present_mode(focus: Focus<'_>, range: Span) -> Option<&'static str> {
 
 /// Names and values. A path is cut to its last part, since the rest often names the user.
 pub fn facts(focus: Focus<'_>) -> Vec<(String, String)> {
-    let (setup, stream) = (&focus.store.setup, focus.stream.and_then(|table| table.spec.stream()));
+    let (setup, stream) = (&focus.store.setup, focus.game());
     let refresh = focus.raw_value("display.refresh", Span::ALL).map(|hz| format!("{hz:.0} Hz"));
     let facts = [
         ("Game", stream.map(|stream| stream.name.clone())),

@@ -78,8 +78,9 @@ fn start<W: Write + Send>(export: &Export<'_>, headers: &[(&str, Type)], output:
         serde_json::json!({"id": counter.id, "name": counter.name, "unit": counter.unit, "is_count": counter.is_count()})
     });
     let about = serde_json::json!({
-        "game": export.game().map(|game| &game.name), "sampled": export.is_sampled, "recorded_at": setup.recorded_at,
-        "gpu": setup.gpu, "details": setup.details, "counters": counters.collect::<Vec<_>>(),
+        "game": export.focus.game().map(|game| &game.name), "sampled": export.is_sampled,
+        "recorded_at": setup.recorded_at, "gpu": setup.gpu, "details": setup.details,
+        "counters": counters.collect::<Vec<_>>(),
     });
     // Few numbers repeat often enough for a dictionary to beat zstd.
     let mut properties = WriterProperties::builder()

@@ -133,7 +133,7 @@ fn child(uuid: u64, name: &str) -> Track {
 
 /// Returns the number of frames and of rows of counters together.
 pub fn write(export: &Export<'_>, output: &mut dyn Write, progress: &Progress) -> io::Result<u64> {
-    let (mut trace, game) = (Trace(Buffer::new(output, "")), export.game());
+    let (mut trace, game) = (Trace(Buffer::new(output, "")), export.focus.game());
     // Process 0 is the kernel's idle task.
     let process = Process {
         pid: game.map_or(1, |game| game.pid.max(1)),

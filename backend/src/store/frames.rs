@@ -109,7 +109,7 @@ pub struct GpuTimeDoubt {
 impl Focus<'_> {
     /// Whether only some frames were logged, which supports no claim about any one.
     pub fn is_sampled(self) -> bool {
-        self.stream.and_then(|table| table.spec.stream()).is_some_and(|stream| stream.sampled)
+        self.game().is_some_and(|game| game.sampled)
     }
 
     /// A raw counter over a span, combined as its kind says.

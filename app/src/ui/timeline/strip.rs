@@ -32,7 +32,7 @@ struct Bars {
 
 impl Bars {
     fn update(&mut self, focus: Focus<'_>, axis: Axis) {
-        let key = (axis, focus.stream.map(|table| table.spec.id), focus.store.revision());
+        let key = (axis, focus.stream_id(), focus.store.revision());
         if self.made_for.replace(key) == Some(key) {
             return;
         }

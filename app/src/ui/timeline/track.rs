@@ -34,7 +34,7 @@ pub struct DrawnFor(Option<(Axis, Option<TableId>, u64)>);
 impl DrawnFor {
     /// While rows are being read from a file, the curves that are there stay, and are drawn at their times.
     pub fn is_outdated(&mut self, scene: Scene<'_>) -> bool {
-        let key = (scene.axis, scene.focus.stream.map(|table| table.spec.id), scene.focus.store.revision());
+        let key = (scene.axis, scene.focus.stream_id(), scene.focus.store.revision());
         !scene.is_reading && self.0.replace(key) != Some(key)
     }
 }
@@ -159,7 +159,7 @@ impl Line {
     fn header_ui(&mut self, ui: &mut Ui, scene: Scene<'_>, id: &str, is_alone: bool) {
         let Some(counter) = scene.catalogue.get(id) else { return };
         let (scale, series, last_ns) = (self.scale, &self.series, fresh_until_ns(&self.curve, scene));
-        let key = (scene.range, scene.focus.stream.map(|table| table.spec.id), scene.focus.store.revision());
+        let key = (scene.range, scene.focus.stream_id(), scene.focus.store.revision());
         let (range, latest) = *self.figures.get(ui.ctx(), key, || {
             let over = |span| points(scene, scale, series, vec![span])[0];
             (over(scene.range), last_ns.map_or(f64::NAN, |last_ns| over(Span::new(last_ns - LATEST_NS, last_ns)).value))
