@@ -155,8 +155,7 @@ impl FromIterator<Self> for Findings {
 }
 
 fn pieces(stream: &Table, span: Span) -> Vec<Span> {
-    let pieces = stream.blocks_in(span).chunks(PIECE_BLOCKS);
-    pieces.filter_map(|piece| piece[0].span.union(piece[piece.len() - 1].span).clipped_to(span)).collect()
+    stream.pieces(span, PIECE_BLOCKS).collect()
 }
 
 /// The mean of a level over the spans that `binned` was made for.

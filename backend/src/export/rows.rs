@@ -148,9 +148,7 @@ impl Export<'_> {
 
     /// The range in parts of some thousand frames.
     pub(super) fn pieces_of_frames(&self) -> impl Iterator<Item = Span> {
-        let blocks = self.focus.stream.map_or(&[][..], |stream| stream.blocks_in(self.range));
-        let pieces = blocks.chunks(PIECE_ROWS / BLOCK_ROWS);
-        pieces.filter_map(|piece| piece[0].span.union(piece[piece.len() - 1].span).clipped_to(self.range))
+        self.focus.stream.into_iter().flat_map(move |stream| stream.pieces(self.range, PIECE_ROWS / BLOCK_ROWS))
     }
 
     fn frame_rows(&self, outlet: &mut Outlet<'_>) -> io::Result<()> {

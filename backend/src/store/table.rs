@@ -56,6 +56,12 @@ impl Table {
         &blocks[..blocks.partition_point(|block| block.span.start_ns < span.end_ns)]
     }
 
+    /// `span` in parts of this many blocks, for work whose memory must stay flat.
+    pub(crate) fn pieces(&self, span: Span, blocks: usize) -> impl Iterator<Item = Span> {
+        let pieces = self.blocks_in(span).chunks(blocks);
+        pieces.filter_map(move |piece| piece[0].span.union(piece[piece.len() - 1].span).clipped_to(span))
+    }
+
     /// `span` and at least `rows` rows on each side, where there are that many.
     pub(crate) fn span_around(&self, span: Span, rows: usize) -> Option<Span> {
         let inner = self.blocks_in(span);
