@@ -50,6 +50,11 @@ impl Span {
         self.start_ns <= other.start_ns && other.end_ns <= self.end_ns
     }
 
+    /// Of a span from a file: `None` unless it ends after it starts, and lies within `ALL`.
+    pub(crate) fn checked(self) -> Option<Self> {
+        (self.start_ns < self.end_ns && Self::ALL.contains(self)).then_some(self)
+    }
+
     /// Of ranges that lie end to end, this holds for exactly one.
     pub fn ends_in(self, range: Self) -> bool {
         range.start_ns < self.end_ns && self.end_ns <= range.end_ns

@@ -98,8 +98,7 @@ fn is_rate(formula: &Formula) -> bool {
 
 fn span_of(row: &Row<'_>, [start, end]: [usize; 2]) -> Result<Span, FileError> {
     let span = Span::new(row.integer(start)? as i64, row.integer(end)? as i64);
-    let is_possible = span.start_ns < span.end_ns && Span::ALL.contains(span);
-    is_possible.then_some(span).ok_or_else(|| row.wrong(end, "a time after the start"))
+    span.checked().ok_or_else(|| row.wrong(end, "a time after the start"))
 }
 
 pub fn read(path: &Path, sheet: Sheet) -> Result<Recording, FileError> {

@@ -85,7 +85,7 @@ impl Decoder {
         let span = |(idle_ns, length_ns): (u64, u64)| {
             let start_ns = end_ns.checked_add_unsigned(idle_ns)?;
             end_ns = start_ns.checked_add_unsigned(length_ns)?;
-            possible(Span::new(start_ns, end_ns))
+            Span::new(start_ns, end_ns).checked()
         };
         let spans = columns.next()?.into_iter().zip(columns.next()?).map(span).collect::<Option<_>>()?;
         Some(Rows { spans, columns: columns.map(|words| words.into_iter().map(f64::from_bits).collect()).collect() })
@@ -102,13 +102,9 @@ impl Decoder {
             Stat { amount: f64::from_le_bytes(amount), weight: f64::from_le_bytes(weight), min, max }
         };
         Some(Summary {
-            span: possible(Span::new(start_ns, end_ns))?,
+            span: Span::new(start_ns, end_ns).checked()?,
             row_count: u16::try_from(row_count).ok()?.into(),
             stats: stats.as_chunks().0.iter().map(stat).collect(),
         })
     }
-}
-
-pub fn possible(span: Span) -> Option<Span> {
-    (span.start_ns < span.end_ns && Span::ALL.contains(span)).then_some(span)
 }

@@ -52,12 +52,11 @@ impl Notes {
     }
 
     fn checked(self, path: &Path) -> Result<Self, FileError> {
-        let is_possible = |span: &Span| super::codec::possible(*span).is_some();
         let fault = if self.text.chars().count() > LONGEST_TEXT {
             format!("has a note longer than the limit of {LONGEST_TEXT} characters")
         } else if self.excluded.len() > MOST_EXCLUDED {
             format!("has more than the limit of {MOST_EXCLUDED} excluded ranges")
-        } else if !self.trim.iter().chain(&self.excluded).all(is_possible) {
+        } else if !self.trim.iter().chain(&self.excluded).all(|span| span.checked().is_some()) {
             "has a range that does not end after it starts".to_owned()
         } else {
             return Ok(self);
