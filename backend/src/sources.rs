@@ -223,6 +223,13 @@ pub struct Request {
     pub period: Duration,
 }
 
+impl Request {
+    /// `counters`, and then each of the later turns.
+    pub fn passes(&self) -> impl Iterator<Item = &Vec<Counter>> {
+        [&self.counters].into_iter().chain(&self.later_turns)
+    }
+}
+
 /// Why a source has nothing to give, in words for the user.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]

@@ -101,7 +101,7 @@ impl Source for Remote {
             return Err(Problem::new(Reason::Lost, format!("The link to {} is coming back", self.link.route.name)));
         }
         let ids = |pass: &Vec<Counter>| pass.iter().map(|counter| counter.id.clone()).collect();
-        let passes = [&request.counters].into_iter().chain(&request.later_turns).map(ids).collect();
+        let passes = request.passes().map(ids).collect();
         let polled = self.call(&connection, SourceAsk::Open(passes, request.period))?;
         let (source, is_stale) = (self.described.name.clone(), self.is_stale.clone());
         let mut reader = RemoteReader { connection, source, is_stale, tables: HashMap::new(), period: request.period };

@@ -69,7 +69,7 @@ impl Stream {
         let set_for = |pass: &Vec<crate::counter::Counter>| {
             sets.sets_with_all(&pass.iter().map(|counter| counter.id.as_str()).collect::<Vec<_>>()).next()
         };
-        let chosen: Vec<_> = [&request.counters].into_iter().chain(&request.later_turns).filter_map(set_for).collect();
+        let chosen: Vec<_> = request.passes().filter_map(set_for).collect();
         let (layout, exponent) = (device.platform.layout(), exponent(device, request.period));
         let first = chosen.first().ok_or_else(|| Problem::failed("No metric set has these counters"))?;
         let file = node.open_stream(&sets.sets[*first].registers, layout, exponent)?;

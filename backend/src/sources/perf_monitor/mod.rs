@@ -157,14 +157,14 @@ impl Source for Counters {
     fn open(&mut self, request: &Request, now_ns: i64, _: &mut Sink) -> Result<Box<dyn Reader>, Problem> {
         let server = self.server.take().map_or_else(|| Server::start(&self.context.channel), Ok)?;
         let games = self.server.insert(server).games.clone();
-        let passes = || [&request.counters].into_iter().chain(&request.later_turns);
         games.lock().connected.iter_mut().for_each(|game| game.tables.start_afresh());
-        games.lock().set_passes(passes().map(|pass| pass.iter().map(|counter| counter.id.clone()).collect()).collect());
+        let ids = |pass: &Vec<Counter>| pass.iter().map(|counter| counter.id.clone()).collect();
+        games.lock().set_passes(request.passes().map(ids).collect());
         Ok(Box::new(CountsReader {
             context: self.context.clone(),
             games,
             seen: self.seen.clone(),
-            wanted: passes().flatten().cloned().collect(),
+            wanted: request.passes().flatten().cloned().collect(),
             opened_ns: now_ns,
             chip: None,
             clock_read_ns: now_ns,
