@@ -47,14 +47,31 @@ const PRIVILEGED: &[Constructor] = &[nvidia_pm::source, intel_oa::source];
 const ALL: &[&[Constructor]] = &[
     &[frames::source, frames::statistics::source],
     PRIVILEGED,
-    &[amd::blocks::source],
-    perf_monitor::SOURCES,
+    &[amd::blocks::source, perf_monitor::source],
     SENSORS,
     &[system::source, game::source, display::source],
 ];
 
 /// What sources need that is not ours to ship.
 pub const PARTS: &[&Part] = &[&nvidia_pm::install::PART, &intel_oa::install::PART];
+
+/// The counters that an imported table may name by their ids alone. Any other comes without a name or a unit.
+pub(crate) fn known_counters() -> impl Iterator<Item = Counter> {
+    let texts = [
+        include_str!("sources/system/counters.ron"),
+        include_str!("sources/game/counters.ron"),
+        include_str!("sources/nvml/counters.ron"),
+        include_str!("sources/amd/counters.ron"),
+        include_str!("sources/sensors/counters.ron"),
+        include_str!("sources/processes/counters.ron"),
+    ];
+    texts.into_iter().flat_map(Counter::built_in).chain(frames::counters()).chain(nvidia_pm::featured())
+}
+
+/// Whether a raw counter has values only while a game runs.
+pub fn is_of_game(id: &str) -> bool {
+    ["frame.", "game.", "mp.", "gl."].iter().any(|prefix| id.starts_with(prefix))
+}
 
 fn made_by(constructors: &[Constructor], context: &Context) -> Vec<Box<dyn Source>> {
     let context = Context { watch: Arc::default(), ..context.clone() };

@@ -5,21 +5,11 @@ use std::sync::LazyLock;
 use super::sheet::key;
 use crate::counter::formula::is_id;
 use crate::counter::{Catalogue, Counter, Formula, Kind, Listing};
-use crate::sources::{frames, nvidia_pm};
+use crate::sources;
 
 static KNOWN: LazyLock<Catalogue> = LazyLock::new(|| {
-    let texts = [
-        include_str!("counters.ron"),
-        include_str!("../sources/system/counters.ron"),
-        include_str!("../sources/game/counters.ron"),
-        include_str!("../sources/nvml/counters.ron"),
-        include_str!("../sources/amd/counters.ron"),
-        include_str!("../sources/sensors/counters.ron"),
-        include_str!("../sources/processes/counters.ron"),
-    ];
-    Catalogue::of(
-        texts.into_iter().flat_map(Counter::built_in).chain(frames::counters()).chain(nvidia_pm::featured()).collect(),
-    )
+    let of_logs = Counter::built_in(include_str!("counters.ron"));
+    Catalogue::of(of_logs.into_iter().chain(sources::known_counters()).collect())
 });
 
 /// The id that a column's name stands for, as Frameglass spells it.

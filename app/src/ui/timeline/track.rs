@@ -3,6 +3,7 @@
 use eframe::egui::{self, Align, Align2, Color32, Label, Layout, Mesh, Rangef, Rect, Ui, pos2, vec2};
 use frameglass_backend::counter::{Kind, Pick, Scale, Series};
 use frameglass_backend::event::TableId;
+use frameglass_backend::sources;
 use frameglass_backend::store::Point;
 use frameglass_backend::time::{MILLISECOND, SECOND, Span};
 
@@ -67,8 +68,7 @@ fn points(scene: Scene<'_>, scale: Scale, series: &Series, spans: Vec<Span>) -> 
 
 /// Such a track is only a header, and leaves its room to those that have something to show.
 pub fn waits_for_game(scene: Scene<'_>, scale: Scale, series: &Series) -> bool {
-    let is_of_game = |id: &str| ["frame.", "game.", "mp.", "gl."].iter().any(|prefix| id.starts_with(prefix));
-    scene.focus.stream.is_none() && (scale == Scale::PerFrame || series.inputs().any(is_of_game))
+    scene.focus.stream.is_none() && (scale == Scale::PerFrame || series.inputs().any(sources::is_of_game))
 }
 
 /// Overlaid lines that would have the same colour get the next ones.

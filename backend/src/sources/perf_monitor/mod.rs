@@ -37,14 +37,12 @@ mod tables;
 mod tests;
 mod unknown;
 
-pub(super) const SOURCES: &[super::Constructor] = &[source];
-
 pub const DRIVER: &str = "nouveau";
 pub(super) const NAME: &str = "OpenGL counters";
 /// A game looks for monitors four times a second, at its swaps.
 const WAIT_FOR_LIST: Duration = Duration::from_secs(3);
 
-fn source(context: &Context) -> Option<Box<dyn Source>> {
+pub fn source(context: &Context) -> Option<Box<dyn Source>> {
     Some(Box::new(Counters { context: context.clone(), server: None, offered: None, seen: Arc::default() }))
 }
 
