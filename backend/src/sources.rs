@@ -1,17 +1,15 @@
 //! Where counters come from. A new source is a folder here and a line in `ALL`.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 pub use chips::{catalogue_of_chip, catalogue_of_game, gpu_of_chip};
+pub use context::Context;
+pub use problem::{Fix, Problem};
 
 use crate::counter::{Catalogue, Counter, Offer};
-use crate::event::{Reason, Setup};
-use crate::files::Folders;
 use crate::gpu::Gpu;
 use crate::monitor::{Monitor, Sink};
 use crate::remote::Link;
@@ -19,6 +17,7 @@ use crate::setup::Part;
 
 pub mod amd;
 mod chips;
+mod context;
 mod display;
 pub mod frames;
 pub mod game;
@@ -29,6 +28,7 @@ pub mod nvml;
 mod pace;
 mod panel;
 pub mod perf_monitor;
+mod problem;
 mod proc_file;
 pub mod processes;
 mod sensors;
@@ -122,69 +122,6 @@ pub fn catalogue(context: &Context) -> (Catalogue, Vec<Problem>) {
     (Catalogue::new(offers), problems)
 }
 
-/// What a source needs to know of the machine.
-#[derive(Clone)]
-pub struct Context {
-    /// The folder that holds `sys` and `proc`.
-    pub root: PathBuf,
-    pub folders: Folders,
-    pub gpu: Option<Gpu>,
-    /// The user chose the GPU, so the game's does not take its place.
-    pub is_gpu_chosen: bool,
-    pub watch: Arc<watch::Watch>,
-    /// The name under which games find this monitor.
-    pub channel: String,
-    /// The process ids of the games that are connected now.
-    pub games: Arc<Mutex<Vec<u32>>>,
-    /// To another machine, whose sources take the place of all of ours, or to a root sampler.
-    pub link: Option<Arc<Link>>,
-    /// In a root sampler: root's own data folder. No library is loaded that anybody else could have changed.
-    pub root_only_data: Option<PathBuf>,
-}
-
-impl Context {
-    pub fn new(root: PathBuf, folders: Folders, gpu: Option<Gpu>) -> Self {
-        let channel = frameglass_wire::link::channel_from_environment();
-        let (watch, games) = Default::default();
-        Self { root, folders, gpu, is_gpu_chosen: false, watch, channel, games, link: None, root_only_data: None }
-    }
-
-    pub fn remote_name(&self) -> Option<&str> {
-        self.link.as_ref().filter(|link| !link.route.is_root).map(|link| link.route.name.as_str())
-    }
-
-    /// Of the machine that is sampled.
-    pub fn setup(&self) -> Setup {
-        match self.link.as_ref().filter(|link| !link.route.is_root) {
-            Some(link) => link.setup(),
-            None => {
-                let details = crate::session::details::of_machine(&self.root, self.gpu.as_ref());
-                Setup { gpu: self.gpu.clone(), details, ..Setup::default() }
-            }
-        }
-    }
-
-    /// Waits for the user's password.
-    pub fn start_root_sampler(&self, route: crate::remote::Route) -> Result<Arc<Link>, Problem> {
-        let gpu = self.gpu.as_ref().filter(|_| !privileged(self).is_empty());
-        let gpu = gpu.ok_or_else(|| Problem::new(Reason::Unsupported, "No counter of this GPU needs root"))?;
-        Link::open(route, Some(gpu.address.clone()))
-    }
-
-    /// Takes a channel of its own, so that only the games that it claims find this monitor, and they find no other.
-    pub fn make_private(&mut self) {
-        self.channel = format!("private-{}-{}", std::process::id(), crate::time::now_ns());
-    }
-
-    pub fn claim(&self, game: &mut std::process::Command) {
-        game.env(frameglass_wire::link::CHANNEL_VARIABLE, &self.channel);
-    }
-
-    fn nvidia_gpu(&self) -> Option<Gpu> {
-        self.gpu.clone().filter(Gpu::has_nvidia_driver)
-    }
-}
-
 /// All methods run on the source's own thread, and may be slow.
 pub trait Source: Send {
     fn name(&self) -> &'static str;
@@ -244,45 +181,5 @@ impl Request {
     /// `counters`, and then each of the later turns.
     pub fn passes(&self) -> impl Iterator<Item = &Vec<Counter>> {
         [&self.counters].into_iter().chain(&self.later_turns)
-    }
-}
-
-/// Why a source has nothing to give, in words for the user.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
-pub struct Problem {
-    pub reason: Reason,
-    pub message: String,
-    pub fix: Option<Fix>,
-}
-
-/// The one thing that makes a problem go away.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fix {
-    pub advice: String,
-    pub command: String,
-    /// The part that the command installs, if it is one that a button can run.
-    #[serde(skip_deserializing)]
-    pub installs: Option<&'static str>,
-}
-
-impl Problem {
-    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), fix: None }
-    }
-
-    pub fn failed(message: impl Into<String>) -> Self {
-        Self::new(Reason::Failed, message)
-    }
-
-    pub fn with_fix(self, fix: Fix) -> Self {
-        Self { fix: Some(fix), ..self }
-    }
-}
-
-impl Fix {
-    /// A command for the user to run.
-    pub fn by_hand(advice: &str, command: &str) -> Self {
-        Self { advice: advice.to_owned(), command: command.to_owned(), installs: None }
     }
 }
