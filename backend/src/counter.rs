@@ -2,15 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use catalogue::{Catalogue, Hardware, Offer, Pick, Scale, Series, Slots, UnknownCounter};
+pub use catalogue::{Catalogue, Series, UnknownCounter};
 pub use custom::Custom;
 pub use formula::Formula;
 pub use look::{Hue, Look};
+pub use offer::{Hardware, Offer, Slots};
+pub use pick::{Pick, Scale};
 
 mod catalogue;
 pub mod custom;
 pub mod formula;
 mod look;
+mod offer;
+mod pick;
 pub mod plan;
 pub mod search;
 
