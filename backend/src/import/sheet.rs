@@ -4,12 +4,17 @@
 //! above the header, and names in any letter case. The `csv` crate is not used because it cannot tell whether the last
 //! row was cut, takes a space before a quote for text, and copies every cell.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Take};
-use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
+pub(crate) use row::Row;
+
 use crate::files::FileError;
+use cells::{split, unquoted};
+use input::Input;
+
+mod cells;
+mod input;
+mod row;
 
 pub(crate) const LARGEST_GIB: u64 = 4;
 const LONGEST_ROW_MIB: usize = 1;
@@ -17,10 +22,7 @@ const MOST_LINES_ABOVE_HEADER: usize = 100;
 /// The header must lie in the first piece.
 const PIECE_BYTES: u64 = 256 << 10;
 const SMALLEST_PART_BYTES: u64 = 4 << 20;
-const WORD_BYTES: usize = 8;
 const SEPARATORS: [u8; 3] = *b",;\t";
-const NO_VALUE: [&str; 6] = ["", "-", "na", "n/a", "#n/a", "null"];
-const LONGEST_QUOTED_CELL: usize = 40;
 
 /// What is left of a name without letter case, spaces and punctuation. OCAT has both `GPU` and `GPU #`.
 pub(crate) fn key(name: &str) -> String {
@@ -187,133 +189,6 @@ pub(crate) fn refuse_if_too_large(path: &Path, bytes: u64) -> Result<(), FileErr
     }
 }
 
-/// A window onto a file's text.
-struct Input {
-    file: Take<File>,
-    size: u64,
-    decoder: encoding_rs::Decoder,
-    bytes: Vec<u8>,
-    text: String,
-    lines_before: usize,
-    is_done: bool,
-}
-
-impl Input {
-    fn open(path: &Path) -> Option<Self> {
-        // Opening a pipe would wait for its writer.
-        let size = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
-        Self::new(File::open(path).ok()?.take(u64::MAX), size)
-    }
-
-    /// From the first line that starts in `bytes` to their end, and where that line starts.
-    fn from_next_line(path: &Path, bytes: Range<u64>) -> Option<(Self, u64)> {
-        let mut file = File::open(path).ok()?;
-        file.seek(SeekFrom::Start(bytes.start)).ok()?;
-        let skipped = BufReader::new(&file).take(PIECE_BYTES).skip_until(b'\n').ok()? as u64;
-        let start = file.seek(SeekFrom::Start(bytes.start + skipped)).ok().filter(|_| skipped < PIECE_BYTES)?;
-        Some((Self::new(file.take(bytes.end - start), bytes.end - start)?, start))
-    }
-
-    fn new(file: Take<File>, size: u64) -> Option<Self> {
-        let (decoder, bytes, text) = (encoding_rs::UTF_8.new_decoder(), Vec::new(), String::new());
-        let mut input = Self { file, size, decoder, bytes, text, lines_before: 0, is_done: false };
-        input.refill(0).ok().map(|()| input)
-    }
-
-    /// Drops the text before `keep_from`, and adds a piece.
-    fn refill(&mut self, keep_from: usize) -> std::io::Result<()> {
-        self.lines_before += count_lines(&self.text[..keep_from]);
-        self.text.drain(..keep_from);
-        self.bytes.clear();
-        self.bytes.reserve(PIECE_BYTES as usize);
-        self.is_done = (&mut self.file).take(PIECE_BYTES).read_to_end(&mut self.bytes)? == 0;
-        self.text.reserve(self.decoder.max_utf8_buffer_length(self.bytes.len()).unwrap_or_default());
-        let _ = self.decoder.decode_to_string(&self.bytes, &mut self.text, self.is_done);
-        Ok(())
-    }
-}
-
-fn count_lines(text: &str) -> usize {
-    memchr::memchr_iter(b'\n', text.as_bytes()).count()
-}
-
-/// Finds the cells of the row at `start`, without the spaces and quotes around them. Returns where the next row starts,
-/// unless the text ends first.
-#[inline]
-fn split(text: &[u8], start: usize, separator: u8, cells: &mut Vec<Range<usize>>) -> Option<usize> {
-    cells.clear();
-    match memchr::memchr3(b'\n', b'\r', b'"', &text[start..]).map(|length| start + length) {
-        Some(end) if text[end] != b'"' && end + WORD_BYTES <= text.len() => {
-            split_plain(text, start..end, separator, cells);
-            Some(end + 1)
-        }
-        _ => split_any(text, start, separator, cells),
-    }
-}
-
-/// For a row without quotes, a word at a time. A whole word follows it in the text.
-#[inline]
-fn split_plain(text: &[u8], row: Range<usize>, separator: u8, cells: &mut Vec<Range<usize>>) {
-    const LOW_BITS: u64 = u64::from_ne_bytes([0x7F; WORD_BYTES]);
-    let mut from = row.start;
-    let mut push = |end: usize| {
-        while text[from] == b' ' {
-            from += 1;
-        }
-        cells.push(std::mem::replace(&mut from, end + 1)..end);
-    };
-    for (index, word) in text[row.start..row.end + WORD_BYTES - 1].as_chunks::<WORD_BYTES>().0.iter().enumerate() {
-        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([separator; WORD_BYTES]);
-        // The top bit of each byte that is zero.
-        let mut found = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
-        while found != 0 {
-            let at = row.start + WORD_BYTES * index + found.trailing_zeros() as usize / 8;
-            if at < row.end {
-                push(at);
-            }
-            found &= found - 1;
-        }
-    }
-    push(row.end);
-}
-
-fn split_any(text: &[u8], start: usize, separator: u8, cells: &mut Vec<Range<usize>>) -> Option<usize> {
-    let ends_cell = |byte: &u8| matches!(*byte, b'\n' | b'\r') || *byte == separator;
-    let end_from = |from: usize| text[from..].iter().position(ends_cell).map_or(text.len(), |length| from + length);
-    let mut at = start;
-    loop {
-        while text.get(at) == Some(&b' ') {
-            at += 1;
-        }
-        let (cell, end) = if text.get(at) == Some(&b'"') {
-            let close = closing_quote(text, at + 1);
-            (at + 1..close, end_from(close))
-        } else {
-            let end = end_from(at);
-            (at..end, end)
-        };
-        cells.push(cell);
-        if *text.get(end)? != separator {
-            return Some(end + 1);
-        }
-        at = end + 1;
-    }
-}
-
-fn closing_quote(text: &[u8], mut from: usize) -> usize {
-    while let Some(length) = memchr::memchr(b'"', &text[from..]) {
-        if text.get(from + length + 1) != Some(&b'"') {
-            return from + length;
-        }
-        from += length + 2;
-    }
-    text.len()
-}
-
-fn unquoted(cell: &str) -> String {
-    cell.trim().replace("\"\"", "\"")
-}
-
 /// One mark holds for the whole file, so that a thousands separator is refused and never taken for the decimal one.
 fn has_decimal_commas(text: &str, separator: u8) -> bool {
     let (mut start, mut cells, mut lead) = (0, Vec::new(), 0);
@@ -326,99 +201,6 @@ fn has_decimal_commas(text: &str, separator: u8) -> bool {
         start = next;
     }
     lead > 0
-}
-
-pub(crate) struct Row<'a> {
-    path: &'a Path,
-    header: &'a Header,
-    text: &'a str,
-    cells: &'a [Range<usize>],
-    lines_before: usize,
-    has_decimal_commas: bool,
-}
-
-impl Row<'_> {
-    /// The cell as it is written, which is enough to compare cells. Empty past the row's end.
-    #[inline]
-    pub fn raw(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", |cell| &self.text[cell.clone()])
-    }
-
-    /// The same for neighbouring cells, with what lies between them.
-    #[inline]
-    pub fn raw_run(&self, columns: &RangeInclusive<usize>) -> &str {
-        let last = &self.cells[(*columns.end()).min(self.cells.len() - 1)];
-        self.cells.get(*columns.start()).map_or("", |first| &self.text[first.start..last.end])
-    }
-
-    pub fn text(&self, column: usize) -> String {
-        unquoted(self.raw(column))
-    }
-
-    pub fn texts(&self) -> Vec<String> {
-        (0..self.cells.len()).map(|column| self.text(column)).collect()
-    }
-
-    /// NaN for a cell that says there is no value, such as an empty one or `NA`.
-    #[inline(always)]
-    pub fn number(&self, column: usize) -> Result<f64, FileError> {
-        let cell = self.cells.get(column).map_or(&[][..], |cell| &self.text.as_bytes()[cell.clone()]);
-        match fast_float2::parse::<f64, _>(cell) {
-            Ok(number) if number.is_finite() && !self.has_decimal_commas => Ok(number),
-            _ if matches!(cell, b"" | b"NA") => Ok(f64::NAN),
-            _ => self.unusual_number(column),
-        }
-    }
-
-    /// The same, for a column that the table may lack.
-    #[inline]
-    pub fn optional(&self, column: Option<usize>) -> Result<f64, FileError> {
-        column.map_or(Ok(f64::NAN), |column| self.number(column))
-    }
-
-    #[inline(never)]
-    fn unusual_number(&self, column: usize) -> Result<f64, FileError> {
-        let cell = self.raw(column).trim();
-        let (own_mark, other_mark) = if self.has_decimal_commas { (',', '.') } else { ('.', ',') };
-        match fast_float2::parse::<f64, _>(cell.replace(own_mark, ".")) {
-            Ok(number) if !cell.contains(other_mark) => Ok(if number.is_finite() { number } else { f64::NAN }),
-            _ if NO_VALUE.iter().any(|word| cell.eq_ignore_ascii_case(word)) => Ok(f64::NAN),
-            _ if cell.contains(other_mark) => Err(self.wrong(
-                column,
-                &format!("a number like the others, with \"{own_mark}\" for decimals and no thousands separator"),
-            )),
-            _ => Err(self.wrong(column, "a number")),
-        }
-    }
-
-    /// A whole number with all its 64 bits. One that a spreadsheet rounded, such as `1.2E+15`, is refused.
-    #[inline]
-    pub fn integer(&self, column: usize) -> Result<u64, FileError> {
-        let cell = self.raw(column);
-        cell.parse().or_else(|_| {
-            let (whole, decimals) = cell.trim().split_once(['.', ',']).unwrap_or((cell.trim(), ""));
-            let is_whole = matches!(decimals, "" | "0" | "00");
-            whole.parse().ok().filter(|_| is_whole).ok_or_else(|| self.wrong(column, "a whole number with every digit"))
-        })
-    }
-
-    /// Names the line, the cell and its column, and what `should_be` there.
-    #[cold]
-    pub fn wrong(&self, column: usize, should_be: &str) -> FileError {
-        let shown = |text: &str| crate::event::printable(&text.chars().take(LONGEST_QUOTED_CELL).collect::<String>());
-        let name = self.header.names.get(column).map_or("", String::as_str);
-        self.refused(format!(
-            "\"{}\" under {}, where there should be {should_be}",
-            shown(self.raw(column)),
-            shown(name)
-        ))
-    }
-
-    #[cold]
-    pub fn refused(&self, has: impl std::fmt::Display) -> FileError {
-        let line = self.lines_before + count_lines(&self.text[..self.cells[0].start]) + 1;
-        FileError::refused(self.path, format!("has, in line {line}, {has}"))
-    }
 }
 
 #[cfg(test)]
@@ -462,17 +244,6 @@ mod tests {
         let utf16 = format!("\u{feff}{german}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
             assert_eq!(read(&bytes), Ok(clean.clone()), "{}", String::from_utf8_lossy(&bytes));
-        }
-    }
-
-    proptest::proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn both_ways_of_splitting_agree(row in "[ ,,a1é-]{0,40}") {
-            let (text, mut fast, mut plain) = (format!("{row}\n,,,,,,,,"), Vec::new(), Vec::new());
-            assert_eq!(split(text.as_bytes(), 0, b',', &mut fast), split_any(text.as_bytes(), 0, b',', &mut plain));
-            assert_eq!(fast, plain);
         }
     }
 
