@@ -32,6 +32,7 @@ mod background;
 mod browser;
 mod command;
 mod controls;
+mod data;
 mod dialogs;
 mod fit;
 mod glance;

@@ -16,8 +16,9 @@ use frameglass_backend::sources;
 use frameglass_backend::time::Span;
 
 use super::controls::{self, Controls};
+use super::data::Data;
 use super::dialogs::{self, Dialog};
-use super::page::{Data, Page};
+use super::page::Page;
 use super::views::Tab;
 use super::{App, Command};
 

@@ -9,7 +9,7 @@ use frameglass_backend::store::{Focus, Table};
 use frameglass_backend::time::{SECOND, Span};
 
 use super::background::Background;
-use super::page::Data;
+use super::data::Data;
 use super::statistics::Figures;
 use super::theme;
 use super::view::View;

@@ -7,7 +7,7 @@ use frameglass_backend::monitor::Monitor;
 use frameglass_backend::sources::{self, Context, Fix, Problem};
 use lucide_icons::Icon;
 
-use super::page::Data;
+use super::data::Data;
 use super::{Command, theme};
 
 struct Notice {

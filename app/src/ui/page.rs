@@ -1,7 +1,5 @@
 //! What the window shows: live data or a recording, with its own tracks and time range.
 
-use std::borrow::Cow;
-use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,6 +15,7 @@ use frameglass_backend::store::{Focus, PAUSE_NS, Store, Table};
 use frameglass_backend::time::{MILLISECOND, SECOND, Span, now_ns};
 
 use super::answers::{Answer, Answers, Judged};
+use super::data::{Data, OpenFile};
 use super::history::History;
 use super::hot_spots::HotSpots;
 use super::timeline::Timeline;
@@ -31,72 +30,6 @@ const LIVE_DELAY_NS: i64 = 300 * MILLISECOND;
 const LONGEST_LOADING_NS: i64 = 10 * SECOND;
 const MOST_REVEALED_TRACKS: usize = 4;
 const MOST_GUESSED_TRACKS: usize = 10;
-
-#[derive(Clone)]
-pub enum Data {
-    Live(Arc<Monitor>),
-    File(Arc<OpenFile>),
-}
-
-pub struct OpenFile {
-    /// The demo has none.
-    pub path: Option<PathBuf>,
-    pub recording: Recording,
-    catalogue: Arc<Catalogue>,
-}
-
-impl Data {
-    pub fn store(&self) -> Box<dyn Deref<Target = Store> + '_> {
-        match self {
-            Self::Live(monitor) => Box::new(monitor.store()),
-            Self::File(file) => Box::new(&file.recording.store),
-        }
-    }
-
-    /// For slow work, which must not keep the collector waiting.
-    pub fn snapshot(&self) -> Cow<'_, Store> {
-        match self {
-            Self::Live(monitor) => Cow::Owned(monitor.snapshot()),
-            Self::File(file) => Cow::Borrowed(&file.recording.store),
-        }
-    }
-
-    pub fn path(&self) -> Option<&PathBuf> {
-        match self {
-            Self::Live(_) => None,
-            Self::File(file) => file.path.as_ref(),
-        }
-    }
-
-    fn catalogue(&self) -> Arc<Catalogue> {
-        match self {
-            Self::Live(monitor) => monitor.catalogue(),
-            Self::File(file) => file.catalogue.clone(),
-        }
-    }
-
-    pub fn monitor(&self) -> Option<&Arc<Monitor>> {
-        match self {
-            Self::Live(monitor) => Some(monitor),
-            Self::File(_) => None,
-        }
-    }
-
-    pub fn is_replay(&self) -> bool {
-        matches!(self, Self::File(file) if file.path.is_none())
-    }
-
-    pub fn name(&self) -> String {
-        match self {
-            Self::Live(_) => "Live".to_owned(),
-            Self::File(file) => file
-                .path
-                .as_ref()
-                .and_then(|path| path.file_stem())
-                .map_or("Demo replay".into(), |stem| stem.to_string_lossy().into()),
-        }
-    }
-}
 
 pub struct Page {
     pub data: Data,

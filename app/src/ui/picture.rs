@@ -11,7 +11,8 @@ use frameglass_backend::session::Recording;
 use frameglass_backend::time::Span;
 
 use super::answers::answer;
-use super::page::{Data, Page};
+use super::data::Data;
+use super::page::Page;
 use super::timeline::Timeline;
 use super::view::View;
 use super::{statistics, theme};

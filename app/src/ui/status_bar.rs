@@ -6,7 +6,7 @@ use frameglass_backend::monitor::{Health, Monitor, RecordingState};
 use frameglass_backend::time::{SECOND, now_ns};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::page::Data;
+use super::data::Data;
 use super::{App, notices, theme};
 use crate::format;
 

@@ -8,7 +8,7 @@ use frameglass_backend::counter::{Catalogue, Pick, Series};
 use frameglass_backend::store::{Focus, frame_columns};
 use frameglass_backend::time::Span;
 
-use super::page::Data;
+use super::data::Data;
 use super::view::View;
 use super::{Command, theme};
 use axis::Axis;

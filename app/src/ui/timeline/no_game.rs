@@ -7,7 +7,7 @@ use frameglass_backend::time::{SECOND, now_ns};
 use lucide_icons::Icon;
 
 use crate::ui::background::Background;
-use crate::ui::page::Data;
+use crate::ui::data::Data;
 use crate::ui::{Command, notices, theme};
 
 /// How often the files below are looked at again.

@@ -12,7 +12,7 @@ use super::heat_map::HeatMap;
 use super::lanes::{self, Lanes};
 use super::track::{self, Member, Track};
 use super::{Scene, controls};
-use crate::ui::page::Data;
+use crate::ui::data::Data;
 use crate::ui::{Command, notices, theme, toasts};
 
 const GRIP_HEIGHT: f32 = 5.0;

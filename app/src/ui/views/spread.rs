@@ -11,7 +11,7 @@ use frameglass_backend::time::Span;
 use super::charts;
 use crate::format::{self, quantity};
 use crate::ui::background::Background;
-use crate::ui::page::Data;
+use crate::ui::data::Data;
 use crate::ui::theme;
 
 #[derive(Default)]
