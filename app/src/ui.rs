@@ -12,7 +12,7 @@ use frameglass_backend::session::{Recording, SpaceWatch};
 use frameglass_backend::settings::{Settings, WindowState};
 use frameglass_backend::sources::Context;
 
-pub use dialogs::Output;
+pub use output::Output;
 pub use picture::Picture;
 
 use browser::Browser;
@@ -42,6 +42,7 @@ mod jobs;
 mod layout;
 mod machine;
 mod notices;
+mod output;
 mod own_gpu;
 mod page;
 mod picture;

@@ -52,7 +52,7 @@ impl App {
             }
             Command::Share => {
                 let dialog = dialogs::ExportDialog::new(page, self.last_recording.clone());
-                self.dialog = Some(Dialog::Export(dialog.with_output(dialogs::Output::Report)));
+                self.dialog = Some(Dialog::Export(dialog.with_output(super::Output::Report)));
             }
             Command::ImportPreset => self.dialog = Some(Dialog::PresetFile(dialogs::PresetFileDialog::import())),
             Command::ExportPreset => self.dialog = Some(Dialog::PresetFile(dialogs::PresetFileDialog::export(page))),

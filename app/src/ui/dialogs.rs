@@ -7,7 +7,7 @@ use eframe::egui::{self, Align, Id, Key, Layout, Modal, TextEdit, Ui};
 
 pub use alerts::AlertsDialog;
 pub use edit::EditDialog;
-pub use export::{ExportDialog, Output};
+pub use export::ExportDialog;
 pub use formula::FormulaDialog;
 pub use open::OpenDialog;
 pub use palette::Palette;

@@ -14,7 +14,7 @@ use frameglass_backend::time::{MILLISECOND, SECOND};
 use super::{Field, buttons_ui};
 use crate::format;
 use crate::ui::page::Page;
-use crate::ui::{App, Picture, theme};
+use crate::ui::{App, Output, Picture, theme};
 
 const ROWS: [(By, &str); 4] = [
     (By::Frame, "Frame"),
@@ -22,62 +22,6 @@ const ROWS: [(By, &str); 4] = [
     (By::Period(100 * MILLISECOND), "100 ms"),
     (By::Period(SECOND), "Second"),
 ];
-
-/// What an export makes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Output {
-    Data(Format),
-    Picture,
-    Report,
-}
-
-impl Default for Output {
-    fn default() -> Self {
-        Self::Data(Format::default())
-    }
-}
-
-impl Output {
-    pub fn all() -> impl Iterator<Item = Self> {
-        Format::ALL.into_iter().map(Self::Data).chain([Self::Picture, Self::Report])
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Data(format) => format.name(),
-            Self::Picture => "PNG",
-            Self::Report => "HTML",
-        }
-    }
-
-    fn extensions(self) -> &'static [&'static str] {
-        match self {
-            Self::Data(format) => format.extensions(),
-            Self::Picture => &["png"],
-            Self::Report => &["html", "htm"],
-        }
-    }
-
-    fn suits(self, path: &Path) -> bool {
-        self.extensions().iter().any(|extension| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension)))
-    }
-
-    pub fn of_path(path: &Path) -> Option<Self> {
-        Self::all().find(|output| output.suits(path))
-    }
-
-    fn about(self) -> &'static str {
-        match self {
-            Self::Data(Format::Csv) => "A table for spreadsheets, which Frameglass opens too",
-            Self::Data(Format::Json) => "A list with an object for each row",
-            Self::Data(Format::Parquet) => "A compact table for pandas, DuckDB and Spark",
-            Self::Data(Format::Perfetto) => "A trace of frames and counters for ui.perfetto.dev",
-            Self::Data(Format::MangoHud) => "A log of frames and sensors for FlightlessSomething and CapFrameX",
-            Self::Report => "A page to share, with the verdict, plots and set-up, and without names or paths",
-            Self::Picture => "A picture of the timeline as it is zoomed now, with its figures",
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
