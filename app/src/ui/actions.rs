@@ -186,23 +186,17 @@ impl App {
         let folders = self.machine.folders.clone();
         let open =
             move || import::open(&path, &folders, Purpose::Plots).map(|recording| Page::file(path, recording, None));
-        self.jobs.start("Opening", open, |app, opened| match opened {
-            Ok(page) => app.show_page(page),
-            Err(error) => app.toasts.error(error),
-        });
+        self.jobs.attempt("Opening", open, |app, page| app.show_page(page));
     }
 
     fn install(&mut self, part: &'static Part) {
         let folders = self.machine.folders.clone();
-        self.jobs.start(
+        self.jobs.attempt(
             "Installing",
             move || (part.install)(&Order { folders: &folders, probe: crate::PROBE, from: None }),
-            |app, installed| match installed {
-                Ok(confirmation) => {
-                    app.toasts.confirm(confirmation);
-                    app.pages.iter().for_each(Page::send_wish);
-                }
-                Err(error) => app.toasts.error(error),
+            |app, confirmation| {
+                app.toasts.confirm(confirmation);
+                app.pages.iter().for_each(Page::send_wish);
             },
         );
     }

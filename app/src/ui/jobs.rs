@@ -45,6 +45,19 @@ impl Jobs {
         self.running.push((label, self.start_unwatched(work, finish)));
     }
 
+    /// Like `start`, for work that may fail. A failure is shown as a toast.
+    pub fn attempt<T: Send + 'static, E: std::fmt::Display + Send + 'static>(
+        &mut self,
+        label: &'static str,
+        work: impl FnOnce() -> Result<T, E> + Send + 'static,
+        finish: impl FnOnce(&mut App, T) + Send + 'static,
+    ) {
+        self.start(label, work, move |app, result| match result {
+            Ok(made) => finish(app, made),
+            Err(error) => app.toasts.error(error),
+        });
+    }
+
     /// For changes to the user's files, which are made in the order of these calls.
     pub fn start_saving<T: Send + 'static>(
         &mut self,
@@ -63,10 +76,7 @@ impl Jobs {
 
     /// For work that returns the file that it wrote.
     pub fn start_writing(&mut self, write: impl FnOnce() -> anyhow::Result<std::path::PathBuf> + Send + 'static) {
-        self.start("Exporting", write, |app, written| match written {
-            Ok(path) => app.toasts.confirm(format!("Wrote {}", path.display())),
-            Err(error) => app.toasts.error(error),
-        });
+        self.attempt("Exporting", write, |app, path| app.toasts.confirm(format!("Wrote {}", path.display())));
     }
 
     /// For a job that waits for the user, and may be abandoned.

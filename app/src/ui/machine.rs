@@ -69,13 +69,10 @@ impl App {
         let machine = self.machine.clone();
         let test = ui.selectable_label(false, "Test this GPU's readings");
         if test.on_hover_text("Samples for two seconds, and checks what must hold on real hardware").clicked() {
-            self.jobs.start(
+            self.jobs.attempt(
                 "Testing",
                 move || self_test::run(&machine),
-                |app, checks| match checks {
-                    Ok(checks) => app.dialog = Some(Dialog::SelfTest(checks)),
-                    Err(error) => app.toasts.error(error),
-                },
+                |app, checks| app.dialog = Some(Dialog::SelfTest(checks)),
             );
         }
         let save = ui.selectable_label(false, "Save a bundle for a bug report");
@@ -83,13 +80,10 @@ impl App {
             let (root, bundles) = (self.machine.root.clone(), self.machine.folders.data.join("bundles"));
             let folder = (1..).map(|number| bundles.join(format!("bundle-{number}"))).find(|folder| !folder.exists());
             let folder = folder.unwrap_or(bundles);
-            self.jobs.start(
+            self.jobs.attempt(
                 "Saving a bundle",
                 move || bundle::save(&root, &folder).map(|_| folder),
-                |app, saved| match saved {
-                    Ok(folder) => app.toasts.confirm(format!("Saved {}", folder.display())),
-                    Err(error) => app.toasts.error(error),
-                },
+                |app, folder| app.toasts.confirm(format!("Saved {}", folder.display())),
             );
         }
     }

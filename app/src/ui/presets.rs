@@ -75,15 +75,12 @@ impl App {
 
     pub(super) fn import_preset(&mut self, path: PathBuf) {
         let presets = self.presets();
-        self.jobs.start(
+        self.jobs.attempt(
             "Importing",
             move || presets.import(&path),
-            |app, imported| match imported {
-                Ok(entry) => {
-                    app.toasts.confirm(format!("Imported the preset \"{}\"", entry.name));
-                    app.apply_preset(entry);
-                }
-                Err(error) => app.toasts.error(error),
+            |app, entry| {
+                app.toasts.confirm(format!("Imported the preset \"{}\"", entry.name));
+                app.apply_preset(entry);
             },
         );
     }

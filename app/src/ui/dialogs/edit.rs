@@ -37,8 +37,7 @@ impl App {
     fn reopen(&mut self, path: PathBuf) {
         let folders = self.machine.folders.clone();
         let open = move || import::open(&path, &folders, Purpose::Plots).map(|recording| (path, recording));
-        self.jobs.start("Opening", open, |app, opened| {
-            let Ok((path, recording)) = opened.map_err(|error| app.toasts.error(error)) else { return };
+        self.jobs.attempt("Opening", open, |app, (path, recording)| {
             let Some(old) = app.pages.iter().find(|page| page.data.path() == Some(&path)) else { return };
             let shown = old.data.store().focus(old.stream).stream.map(|table| table.spec.subject.clone());
             let stream =
