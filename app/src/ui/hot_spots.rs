@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{Align, Color32, Layout, Panel, Ui, vec2};
+use eframe::egui::{Align, Color32, Layout, Panel, Ui};
 use frameglass_backend::pc_samples::{Hot, PcSamples, Summary, in_words, place_of};
 use frameglass_backend::time::Span;
 
@@ -41,8 +41,7 @@ pub fn colour_of(reason: Option<&str>) -> Color32 {
 fn figure_ui(ui: &mut Ui, swatch: Option<Color32>, (name, meaning): (&str, &str), value: String) {
     let row = ui.horizontal(|ui| {
         if let Some(colour) = swatch {
-            let (_, rect) = ui.allocate_space(vec2(8.0, 8.0));
-            ui.painter().rect_filled(rect, 2, colour);
+            theme::swatch_ui(ui, colour);
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.label(theme::strong(value));

@@ -2,7 +2,7 @@
 //! frames a click away.
 
 use eframe::egui::text::LayoutJob;
-use eframe::egui::{Align, Button, Label, Layout, RichText, ScrollArea, TextFormat, Ui, vec2};
+use eframe::egui::{Align, Button, Label, Layout, RichText, ScrollArea, TextFormat, Ui};
 use frameglass_backend::analysis::{Cause, Findings, Stutter, setup};
 use frameglass_backend::report::FrameStats;
 use frameglass_backend::store::{Focus, Frame, frame_columns as columns};
@@ -139,8 +139,7 @@ pub fn ui(ui: &mut Ui, answer: &Answer, view: &mut View) -> Option<Command> {
             ui.separator();
             for (limit, percent) in summary.percent_of_frames.iter().filter(|(_, percent)| **percent >= 0.5) {
                 ui.horizontal(|ui| {
-                    let (_, swatch) = ui.allocate_space(vec2(8.0, 8.0));
-                    ui.painter().rect_filled(swatch, 2, theme::colour_of_limit(*limit));
+                    theme::swatch_ui(ui, theme::colour_of_limit(*limit));
                     ui.label(theme::quiet(limit.label()));
                     value_ui(ui, &format!("{percent:.0} %"));
                 });

@@ -164,6 +164,11 @@ pub fn small_menu<T: Copy + PartialEq>(ui: &mut egui::Ui, current: T, choices: &
     chosen
 }
 
+pub fn swatch_ui(ui: &mut egui::Ui, colour: Color32) {
+    let (_, swatch) = ui.allocate_space(vec2(8.0, 8.0));
+    ui.painter().rect_filled(swatch, 2, colour);
+}
+
 pub fn bar_frame() -> Frame {
     Frame::new().fill(panel()).inner_margin(Margin::symmetric(12, 5))
 }

@@ -183,7 +183,7 @@ impl Comparison {
     }
 
     pub fn title(&self) -> String {
-        let runs = |runs: &[Run]| if runs.len() == 1 { "1 run".to_owned() } else { format!("{} runs", runs.len()) };
+        let runs = |runs: &[Run]| crate::format::count(runs.len() as u64, "run");
         format!("{} against a baseline of {}", runs(&self.runs), runs(&self.baseline_runs))
     }
 

@@ -27,7 +27,7 @@ pub struct SlotPanel {
 pub fn cost_text(slots: &[Slots]) -> Option<String> {
     let part = |slots: &Slots| {
         let domain = if slots.domain.is_empty() { String::new() } else { format!(" in {}", slots.domain) };
-        format!("{} slot{}{domain}", slots.used, if slots.used == 1 { "" } else { "s" })
+        crate::format::count(slots.used.into(), "slot") + &domain
     };
     let parts: Vec<_> = slots.iter().filter(|slots| slots.used > 0).map(part).collect();
     (!parts.is_empty()).then(|| parts.join(" and "))

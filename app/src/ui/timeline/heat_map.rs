@@ -6,7 +6,7 @@ use frameglass_backend::store::Point;
 
 use super::Scene;
 use super::curve::Curve;
-use super::track::{self, DrawnFor};
+use super::track::DrawnFor;
 use crate::format;
 use crate::ui::theme;
 
@@ -31,7 +31,7 @@ impl HeatMap {
             self.rows = family.iter().filter_map(row).collect();
         }
         let colour = theme::colour_of_track(pick);
-        track::swatch_ui(header, colour);
+        theme::swatch_ui(header, colour);
         header.label(&family[0].group);
         let pointer =
             plot.and_then(|(ui, plot)| ui.input(|input| input.pointer.hover_pos()).filter(|at| plot.contains(*at)));

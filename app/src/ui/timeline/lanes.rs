@@ -56,7 +56,7 @@ impl Lanes {
             self.paint(ui, plot, axis);
             track::paint_missing(ui, plot.y_range(), scene, series, &self.any);
         }
-        track::swatch_ui(header, theme::sky());
+        theme::swatch_ui(header, theme::sky());
         header.label(&counter.name).on_hover_text(&counter.description);
         self.state_ui(header, scene);
     }

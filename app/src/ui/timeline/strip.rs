@@ -10,7 +10,7 @@ use frameglass_backend::time::Span;
 
 use super::Scene;
 use super::axis::{Axis, SoftLimit};
-use super::track::{swatch_ui, value_ui};
+use super::track::value_ui;
 use crate::format;
 use crate::ui::theme;
 use crate::ui::view::View;
@@ -181,7 +181,7 @@ impl Strip {
     }
 
     fn header_ui(&mut self, ui: &mut Ui, scene: Scene<'_>) {
-        swatch_ui(ui, theme::blue());
+        theme::swatch_ui(ui, theme::blue());
         ui.label("Frames");
         let is_stopped = scene
             .focus

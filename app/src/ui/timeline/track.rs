@@ -115,7 +115,7 @@ impl Track {
         }
         let colours = colours(members);
         for ((line, member), colour) in self.lines.iter_mut().zip(members).zip(&colours) {
-            swatch_ui(header, *colour);
+            theme::swatch_ui(header, *colour);
             line.header_ui(header, scene, &member.pick.id, members.len() == 1);
         }
         plot.into_iter().for_each(|(ui, rect)| self.paint(ui, rect, scene, &colours));
@@ -193,11 +193,6 @@ impl Line {
         };
         ui.add(Label::new(theme::faint(figures)).truncate());
     }
-}
-
-pub fn swatch_ui(ui: &mut Ui, colour: Color32) {
-    let (_, swatch) = ui.allocate_space(vec2(8.0, 8.0));
-    ui.painter().rect_filled(swatch, 2, colour);
 }
 
 pub fn paint_missing(ui: &Ui, y_range: Rangef, scene: Scene<'_>, series: &Series, curve: &Curve) {
