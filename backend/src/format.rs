@@ -1,14 +1,6 @@
 //! Numbers as people read them: three significant digits and one prefix.
 
-use crate::event::printable;
-use crate::sources::processes::Process;
-
 pub const MISSING: &str = "–";
-pub const PARTIAL_PROCESSES: &str =
-    "Programs of other users, and privileged ones such as some compositors, cannot be seen";
-pub const HOST_TRAP: &str =
-    "Host-trap samples have no stall reasons, and may land up to two instructions after the cause";
-
 const DECIMAL_PREFIXES: [&str; 6] = ["", "k", "M", "G", "T", "P"];
 const BINARY_PREFIXES: [&str; 6] = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
 
@@ -99,14 +91,6 @@ pub fn count(count: u64, noun: &str) -> String {
 
 pub fn bytes(bytes: Option<u64>) -> String {
     optional(bytes.map(|bytes| bytes as f64), "bytes")
-}
-
-/// The engines that worked for a process, such as "gfx 97.0 %, compute 12.0 %".
-pub fn engines(process: &Process) -> String {
-    let mut busy: Vec<_> = process.engines.iter().filter(|(_, load)| **load > 0.0).collect();
-    busy.sort_by(|a, b| b.1.total_cmp(a.1));
-    let engine = |(name, load): (&String, &f64)| format!("{} {}", printable(name), quantity(load.min(100.0), "%"));
-    busy.into_iter().map(engine).collect::<Vec<_>>().join(", ")
 }
 
 /// Such as "1:05.250" or "2:00:00".

@@ -24,6 +24,8 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
+pub const HOST_TRAP: &str =
+    "Host-trap samples have no stall reasons, and may land up to two instructions after the cause";
 const REASON_PREFIX: &str = "ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_";
 const TYPE_PREFIX: &str = "ROCPROFILER_PC_SAMPLING_INSTRUCTION_TYPE_";
 const XZ_MAGIC: [u8; 6] = *b"\xfd7zXZ\0";

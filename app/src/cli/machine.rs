@@ -7,7 +7,7 @@ use anyhow::Result;
 use frameglass_backend::counter::Listing;
 use frameglass_backend::devices::Device;
 use frameglass_backend::doctor::{self, Check, bundle, self_test};
-use frameglass_backend::sources::processes::Process;
+use frameglass_backend::sources::processes::{PARTIAL_PROCESSES, Process};
 
 use super::{Common, explain, report, table, tell, with_fix};
 use crate::format::{self, optional};
@@ -45,7 +45,7 @@ fn device_lines((number, device): (usize, &Device)) -> Vec<String> {
         lines.push(String::new());
         lines.extend(table([header].into_iter().chain(processes.iter().map(process_cells))));
     }
-    lines.extend(device.processes_are_partial.then(|| format!("  {}", format::PARTIAL_PROCESSES)));
+    lines.extend(device.processes_are_partial.then(|| format!("  {PARTIAL_PROCESSES}")));
     lines
 }
 
@@ -56,7 +56,7 @@ fn process_cells(process: &Process) -> [String; 6] {
         optional(process.busy, "%"),
         format::bytes(process.vram_bytes),
         format::bytes(process.gtt_bytes),
-        format::engines(process),
+        process.engines_in_words(),
     ]
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use frameglass_backend::analysis::statistics::{CounterSpread, LowRule, Percentile};
 use frameglass_backend::counter::{Listing, Pick};
 use frameglass_backend::import::Purpose;
-use frameglass_backend::pc_samples::{Hot, Summary, in_words};
+use frameglass_backend::pc_samples::{HOST_TRAP, Hot, Summary, in_words};
 use frameglass_backend::report::{self, CounterReport, GapReport, StreamReport, html};
 use frameglass_backend::time::Span;
 
@@ -144,7 +144,7 @@ fn stream_lines(stream: &StreamReport, all_lows: bool) -> Vec<String> {
 fn pc_sample_lines(summary: &Summary) -> Vec<String> {
     let share = |count| format!("  {:>7}", quantity(summary.percent(count), "%"));
     let mut lines = vec![format!("\nCompute profiling by rocprofv3: {}", format::count(summary.samples, "sample"))];
-    lines.extend(summary.issued.is_none().then(|| format!("  {}", format::HOST_TRAP)));
+    lines.extend(summary.issued.is_none().then(|| format!("  {HOST_TRAP}")));
     let state = |(reason, count)| [share(count), in_words(reason).0.to_owned(), reason.unwrap_or_default().to_owned()];
     lines.extend(table(summary.states().map(state)));
     for (title, hottest) in summary.hot_lists() {

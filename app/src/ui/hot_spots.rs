@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use eframe::egui::{Align, Color32, Layout, Panel, Ui};
-use frameglass_backend::pc_samples::{Hot, PcSamples, Summary, in_words, place_of};
+use frameglass_backend::pc_samples::{HOST_TRAP, Hot, PcSamples, Summary, in_words, place_of};
 use frameglass_backend::time::Span;
 
 use super::table::{self, Cell, Column, Order};
@@ -68,7 +68,7 @@ impl HotSpots {
             return;
         }
         let share = |count| format::quantity(summary.percent(count), "%");
-        summary.issued.is_none().then(|| ui.label(theme::quiet(format::HOST_TRAP)));
+        summary.issued.is_none().then(|| ui.label(theme::quiet(HOST_TRAP)));
         for (reason, count) in summary.states() {
             figure_ui(ui, Some(colour_of(reason)), in_words(reason), share(count));
         }

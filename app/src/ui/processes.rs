@@ -1,7 +1,7 @@
 //! The programs that use the GPU now: one line under the timeline, which opens into a table.
 
 use eframe::egui::{Button, Label, Panel, Ui};
-use frameglass_backend::sources::processes::{Process, Processes};
+use frameglass_backend::sources::processes::{PARTIAL_PROCESSES, Process, Processes};
 use lucide_icons::Icon;
 
 use super::table::{self, Cell, Column, Order};
@@ -66,7 +66,7 @@ const COLUMNS: [Column<'static, Process>; 7] = [
         title: "Engines",
         meaning: "Each engine that worked for it, by the driver's name",
         width: None,
-        cell: &|process| Cell::Text(format::engines(process)),
+        cell: &|process| Cell::Text(process.engines_in_words()),
     },
 ];
 
@@ -93,7 +93,7 @@ impl ProcessList {
             ui.ctx().request_repaint();
         }
         let note = if self.order.is_some() || rows.is_empty() {
-            if is_partial { format::PARTIAL_PROCESSES } else { "" }.to_owned()
+            if is_partial { PARTIAL_PROCESSES } else { "" }.to_owned()
         } else {
             let load = |process: &Process| process.busy.map(|busy| format::quantity(busy, "%")).unwrap_or_default();
             let busiest = rows.iter().take(NAMED_WHILE_CLOSED).map(|process| name(process) + " " + &load(process));

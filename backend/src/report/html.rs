@@ -137,7 +137,7 @@ fn pc_samples(summary: &crate::pc_samples::Summary) -> Markup {
     };
     html! {
         h1 { "Compute profiling by rocprofv3: " (format::count(summary.samples, "sample")) }
-        @if summary.issued.is_none() { p { (format::HOST_TRAP) } }
+        @if summary.issued.is_none() { p { (crate::pc_samples::HOST_TRAP) } }
         (table(None, summary.states().map(|(reason, count)| [share(count), crate::pc_samples::in_words(reason).0.to_owned()])))
         @for (title, hottest) in summary.hot_lists() { h2 { (title) } (table(None, hottest.iter().map(row))) }
     }

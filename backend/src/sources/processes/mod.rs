@@ -13,7 +13,8 @@ pub(crate) use holders::{Holders, name_of};
 use super::pace::Pace;
 use super::{Context, Problem, Rates, Reader, Request, Source, nvml};
 use crate::counter::{Counter, Offer};
-use crate::event::{Subject, TableId};
+use crate::event::{Subject, TableId, printable};
+use crate::format::quantity;
 use crate::gpu::Gpu;
 use crate::monitor::Sink;
 use crate::time::{MILLISECOND, Span};
@@ -26,6 +27,8 @@ mod holders;
 mod tests;
 
 pub const NAME: &str = "GPU processes";
+pub const PARTIAL_PROCESSES: &str =
+    "Programs of other users, and privileged ones such as some compositors, cannot be seen";
 /// Engine times grow a whole job at a time, so a shorter sample would be mostly error.
 const SHORTEST_SAMPLE_NS: i64 = 200 * MILLISECOND;
 /// A census may take one part in this many of the time.
@@ -57,6 +60,16 @@ pub struct Process {
     /// The DRM clients that are counted here, and the other processes that hold them too.
     pub clients: Vec<u64>,
     pub shared_with: Vec<u32>,
+}
+
+impl Process {
+    /// The engines that worked for it, such as "gfx 97.0 %, compute 12.0 %".
+    pub fn engines_in_words(&self) -> String {
+        let mut busy: Vec<_> = self.engines.iter().filter(|(_, load)| **load > 0.0).collect();
+        busy.sort_by(|a, b| b.1.total_cmp(a.1));
+        let engine = |(name, load): (&String, &f64)| format!("{} {}", printable(name), quantity(load.min(100.0), "%"));
+        busy.into_iter().map(engine).collect::<Vec<_>>().join(", ")
+    }
 }
 
 fn add_loads<'a>(sums: &mut BTreeMap<String, f64>, loads: impl IntoIterator<Item = (&'a String, &'a f64)>) {
