@@ -16,8 +16,9 @@ use frameglass_backend::sources;
 use frameglass_backend::time::Span;
 
 use super::controls::{self, Controls};
+use super::data::Data;
 use super::dialogs::{self, Dialog};
-use super::page::{Data, Page};
+use super::page::Page;
 use super::views::Tab;
 use super::{App, Command};
 
@@ -51,7 +52,7 @@ impl App {
             }
             Command::Share => {
                 let dialog = dialogs::ExportDialog::new(page, self.last_recording.clone());
-                self.dialog = Some(Dialog::Export(dialog.with_output(dialogs::Output::Report)));
+                self.dialog = Some(Dialog::Export(dialog.with_output(super::Output::Report)));
             }
             Command::ImportPreset => self.dialog = Some(Dialog::PresetFile(dialogs::PresetFileDialog::import())),
             Command::ExportPreset => self.dialog = Some(Dialog::PresetFile(dialogs::PresetFileDialog::export(page))),
@@ -185,23 +186,17 @@ impl App {
         let folders = self.machine.folders.clone();
         let open =
             move || import::open(&path, &folders, Purpose::Plots).map(|recording| Page::file(path, recording, None));
-        self.jobs.start("Opening", open, |app, opened| match opened {
-            Ok(page) => app.show_page(page),
-            Err(error) => app.toasts.error(error),
-        });
+        self.jobs.attempt("Opening", open, |app, page| app.show_page(page));
     }
 
     fn install(&mut self, part: &'static Part) {
         let folders = self.machine.folders.clone();
-        self.jobs.start(
+        self.jobs.attempt(
             "Installing",
             move || (part.install)(&Order { folders: &folders, probe: crate::PROBE, from: None }),
-            |app, installed| match installed {
-                Ok(confirmation) => {
-                    app.toasts.confirm(confirmation);
-                    app.pages.iter().for_each(Page::send_wish);
-                }
-                Err(error) => app.toasts.error(error),
+            |app, confirmation| {
+                app.toasts.confirm(confirmation);
+                app.pages.iter().for_each(Page::send_wish);
             },
         );
     }

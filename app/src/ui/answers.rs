@@ -9,7 +9,7 @@ use frameglass_backend::store::{Focus, Table};
 use frameglass_backend::time::{SECOND, Span};
 
 use super::background::Background;
-use super::page::Data;
+use super::data::Data;
 use super::statistics::Figures;
 use super::theme;
 use super::view::View;
@@ -50,7 +50,7 @@ impl Answers {
         focus: Focus<'_>,
         view: &View,
     ) -> (Arc<Judged>, Option<Arc<Answer>>) {
-        let stream = focus.stream.map(|table| table.spec.id);
+        let stream = focus.stream_id();
         let judged = self.judged.get(ctx, (stream, focus.stream.and_then(Table::span)), |before| {
             let data = data.clone();
             move || judge(data.snapshot().focus(stream), before.filter(|before| before.stream == stream))

@@ -11,7 +11,8 @@ use frameglass_backend::session::Recording;
 use frameglass_backend::time::Span;
 
 use super::answers::answer;
-use super::page::{Data, Page};
+use super::data::Data;
+use super::page::Page;
 use super::timeline::Timeline;
 use super::view::View;
 use super::{statistics, theme};
@@ -63,7 +64,7 @@ impl Picture {
         self.tracks.retain(|pick| self.catalogue.plotted(pick).is_some());
         let findings = Analyst::new(focus).findings(self.view.span.union(self.view.range()));
         let answer = answer(focus, &findings, self.view.range());
-        let game = focus.stream.and_then(|table| table.spec.stream());
+        let game = focus.game();
         let title = [
             game.map(|game| game.name.as_str()),
             store.setup.gpu.as_ref().map(|gpu| gpu.name.as_str()),

@@ -8,7 +8,7 @@ use frameglass_backend::counter::{Catalogue, Pick, Series};
 use frameglass_backend::store::{Focus, frame_columns};
 use frameglass_backend::time::Span;
 
-use super::page::Data;
+use super::data::Data;
 use super::view::View;
 use super::{Command, theme};
 use axis::Axis;
@@ -150,7 +150,7 @@ impl Timeline {
             return false;
         }
         if !is_reading {
-            let (data, stream) = (data.clone(), scene.focus.stream.map(|table| table.spec.id));
+            let (data, stream) = (data.clone(), scene.focus.stream_id());
             let read = move || {
                 let store = data.store();
                 let mut pixels = store.focus(stream).over_pixels(axis.columns());

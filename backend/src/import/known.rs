@@ -4,22 +4,12 @@ use std::sync::LazyLock;
 
 use super::sheet::key;
 use crate::counter::formula::is_id;
-use crate::counter::{Catalogue, Counter, Formula, Kind, Listing, Unit};
-use crate::sources::{frames, nvidia_pm};
+use crate::counter::{Catalogue, Counter, Formula, Kind, Listing};
+use crate::sources;
 
 static KNOWN: LazyLock<Catalogue> = LazyLock::new(|| {
-    let texts = [
-        include_str!("counters.ron"),
-        include_str!("../sources/system/counters.ron"),
-        include_str!("../sources/game/counters.ron"),
-        include_str!("../sources/nvml/counters.ron"),
-        include_str!("../sources/amd/counters.ron"),
-        include_str!("../sources/sensors/counters.ron"),
-        include_str!("../sources/processes/counters.ron"),
-    ];
-    Catalogue::of(
-        texts.into_iter().flat_map(Counter::built_in).chain(frames::counters()).chain(nvidia_pm::featured()).collect(),
-    )
+    let of_logs = Counter::built_in(include_str!("counters.ron"));
+    Catalogue::of(of_logs.into_iter().chain(sources::known_counters()).collect())
 });
 
 /// The id that a column's name stands for, as Frameglass spells it.
@@ -46,17 +36,10 @@ pub fn column(id: &str) -> Counter {
     let kind = if is_count(id) { Kind::Count } else { Kind::Level };
     let Some(known) = KNOWN.get(id).map(|counter| counter.into_owned()) else {
         return Counter {
-            id: id.to_owned(),
-            name: id.to_owned(),
             description: "A column of the imported table.".to_owned(),
             group: "Imported".to_owned(),
-            unit: Unit::default(),
-            kind,
-            max: None,
-            role: None,
-            coarse: false,
             listing: Listing::Expert,
-            unavailable: None,
+            ..Counter::bare(id, kind)
         };
     };
     match known.kind {

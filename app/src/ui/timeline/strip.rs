@@ -10,7 +10,7 @@ use frameglass_backend::time::Span;
 
 use super::Scene;
 use super::axis::{Axis, SoftLimit};
-use super::track::{swatch_ui, value_ui};
+use super::track::value_ui;
 use crate::format;
 use crate::ui::theme;
 use crate::ui::view::View;
@@ -32,7 +32,7 @@ struct Bars {
 
 impl Bars {
     fn update(&mut self, focus: Focus<'_>, axis: Axis) {
-        let key = (axis, focus.stream.map(|table| table.spec.id), focus.store.revision());
+        let key = (axis, focus.stream_id(), focus.store.revision());
         if self.made_for.replace(key) == Some(key) {
             return;
         }
@@ -181,7 +181,7 @@ impl Strip {
     }
 
     fn header_ui(&mut self, ui: &mut Ui, scene: Scene<'_>) {
-        swatch_ui(ui, theme::blue());
+        theme::swatch_ui(ui, theme::blue());
         ui.label("Frames");
         let is_stopped = scene
             .focus

@@ -3,6 +3,7 @@
 use eframe::egui::{self, Align, Align2, Color32, Label, Layout, Mesh, Rangef, Rect, Ui, pos2, vec2};
 use frameglass_backend::counter::{Kind, Pick, Scale, Series};
 use frameglass_backend::event::TableId;
+use frameglass_backend::sources;
 use frameglass_backend::store::Point;
 use frameglass_backend::time::{MILLISECOND, SECOND, Span};
 
@@ -34,7 +35,7 @@ pub struct DrawnFor(Option<(Axis, Option<TableId>, u64)>);
 impl DrawnFor {
     /// While rows are being read from a file, the curves that are there stay, and are drawn at their times.
     pub fn is_outdated(&mut self, scene: Scene<'_>) -> bool {
-        let key = (scene.axis, scene.focus.stream.map(|table| table.spec.id), scene.focus.store.revision());
+        let key = (scene.axis, scene.focus.stream_id(), scene.focus.store.revision());
         !scene.is_reading && self.0.replace(key) != Some(key)
     }
 }
@@ -67,8 +68,7 @@ fn points(scene: Scene<'_>, scale: Scale, series: &Series, spans: Vec<Span>) -> 
 
 /// Such a track is only a header, and leaves its room to those that have something to show.
 pub fn waits_for_game(scene: Scene<'_>, scale: Scale, series: &Series) -> bool {
-    let is_of_game = |id: &str| ["frame.", "game.", "mp.", "gl."].iter().any(|prefix| id.starts_with(prefix));
-    scene.focus.stream.is_none() && (scale == Scale::PerFrame || series.inputs().any(is_of_game))
+    scene.focus.stream.is_none() && (scale == Scale::PerFrame || series.inputs().any(sources::is_of_game))
 }
 
 /// Overlaid lines that would have the same colour get the next ones.
@@ -115,7 +115,7 @@ impl Track {
         }
         let colours = colours(members);
         for ((line, member), colour) in self.lines.iter_mut().zip(members).zip(&colours) {
-            swatch_ui(header, *colour);
+            theme::swatch_ui(header, *colour);
             line.header_ui(header, scene, &member.pick.id, members.len() == 1);
         }
         plot.into_iter().for_each(|(ui, rect)| self.paint(ui, rect, scene, &colours));
@@ -159,7 +159,7 @@ impl Line {
     fn header_ui(&mut self, ui: &mut Ui, scene: Scene<'_>, id: &str, is_alone: bool) {
         let Some(counter) = scene.catalogue.get(id) else { return };
         let (scale, series, last_ns) = (self.scale, &self.series, fresh_until_ns(&self.curve, scene));
-        let key = (scene.range, scene.focus.stream.map(|table| table.spec.id), scene.focus.store.revision());
+        let key = (scene.range, scene.focus.stream_id(), scene.focus.store.revision());
         let (range, latest) = *self.figures.get(ui.ctx(), key, || {
             let over = |span| points(scene, scale, series, vec![span])[0];
             (over(scene.range), last_ns.map_or(f64::NAN, |last_ns| over(Span::new(last_ns - LATEST_NS, last_ns)).value))
@@ -193,11 +193,6 @@ impl Line {
         };
         ui.add(Label::new(theme::faint(figures)).truncate());
     }
-}
-
-pub fn swatch_ui(ui: &mut Ui, colour: Color32) {
-    let (_, swatch) = ui.allocate_space(vec2(8.0, 8.0));
-    ui.painter().rect_filled(swatch, 2, colour);
 }
 
 pub fn paint_missing(ui: &Ui, y_range: Rangef, scene: Scene<'_>, series: &Series, curve: &Curve) {

@@ -95,7 +95,7 @@ impl Sets {
 
     /// The whole set is recorded, so any of its counters can be plotted afterwards.
     pub fn table(&self, set: &Set, address: &str) -> TableSpec {
-        let columns = set.columns.iter().map(|(id, _)| internal(id.clone(), true)).collect();
+        let columns = set.columns.iter().map(|(id, _)| internal(id, true)).collect();
         let described = |own: &Derived| {
             let counter =
                 Counter { max: own.counter.max.clone(), ..self.counters[self.homes[&own.counter.id].0].clone() };
@@ -127,10 +127,6 @@ fn qualify(set: &mut Set, id: &str) {
 impl Hardware for Arc<Sets> {
     fn fits(&self, ids: &[&str]) -> bool {
         self.sets_with_all(ids).next().is_some()
-    }
-
-    fn unlisted(&self, _: &str) -> Option<Counter> {
-        None
     }
 
     fn best_set(&self, required: &[&str], wanted: &[&str]) -> Option<Vec<String>> {
