@@ -28,6 +28,8 @@ pub struct Hotkey {
 }
 
 type Handler = Arc<dyn Fn(Action) + Send + Sync>;
+/// Is told of a hotkey that cannot be had, while the others work.
+type Complaint<'a> = &'a dyn Fn(anyhow::Error);
 
 /// Those that have keys.
 pub fn hotkeys(settings: &Hotkeys) -> Vec<Hotkey> {
@@ -43,12 +45,12 @@ pub fn hotkeys(settings: &Hotkeys) -> Vec<Hotkey> {
 /// Listens for as long as the program runs. A Wayland desktop gets both ways: most games there are X11 programs, whose
 /// keys a grab sees even where there is no portal, and the desktop keeps the keys that it takes from reaching the grab.
 pub fn listen(hotkeys: &[Hotkey], pressed: Handler, failed: impl Fn(anyhow::Error) + Clone + Send + 'static) {
-    type Way = fn(&[Hotkey], &Handler) -> Result<()>;
+    type Way = fn(&[Hotkey], &Handler, Complaint<'_>) -> Result<()>;
     let ways: [(&str, Way); 2] = [("DISPLAY", x11::listen), ("WAYLAND_DISPLAY", portal::listen)];
     for (_, way) in ways.into_iter().filter(|(variable, _)| !hotkeys.is_empty() && std::env::var_os(variable).is_some())
     {
         let (hotkeys, pressed, failed) = (hotkeys.to_vec(), pressed.clone(), failed.clone());
-        std::thread::spawn(move || way(&hotkeys, &pressed).map_err(failed));
+        std::thread::spawn(move || way(&hotkeys, &pressed, &failed).map_err(&failed));
     }
 }
 

@@ -1,5 +1,6 @@
 //! The window. It only reads the store; whatever may wait for a disk or a driver runs as a job.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -109,8 +110,8 @@ pub struct App {
     window: WindowState,
     is_compact: bool,
     listing: presets::Listing,
-    /// The process whose own preset was last looked for.
-    last_game: Option<u32>,
+    /// The processes whose own preset has been looked for.
+    seen_games: HashSet<u32>,
     /// From the first live view on.
     controls: Option<Controls>,
     /// What is wrong with the window itself, such as a hotkey that is taken.
@@ -143,7 +144,7 @@ impl App {
             window: WindowState::default(),
             is_compact: false,
             listing: Default::default(),
-            last_game: None,
+            seen_games: HashSet::new(),
             controls: None,
             standing_problems: Vec::new(),
             space: SpaceWatch::default(),

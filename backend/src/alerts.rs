@@ -100,6 +100,19 @@ mod tests {
     use crate::store::Store;
 
     #[test]
+    fn a_formula_over_two_sources_raises_its_alert() {
+        let (mut sink, mut store, mut watcher) = (Sink::default(), Store::default(), Watcher::default());
+        for id in ["x.volts", "y.amperes"] {
+            let table = sink.open_table(Subject::Machine, &[example(id, Kind::Level)]);
+            sink.push(table, Span::new(0, SECOND), [10.0]);
+        }
+        sink.take_events().iter().for_each(|event| store.apply(event));
+        store.setup.formulas.push("watts=x.volts * y.amperes".parse().unwrap());
+        watcher.watch(&[Alert { counter: "my.watts".into(), threshold: 99.0, below: false, saves: false }], 0);
+        assert_eq!(watcher.check(store.focus(None), &store.catalogue()).len(), 1);
+    }
+
+    #[test]
     fn a_wavering_value_is_one_alert_and_saves_do_not_pile_up() {
         let (mut sink, mut store, mut watcher) = (Sink::default(), Store::default(), Watcher::default());
         let table = sink.open_table(Subject::Machine, &[example("x.heat", Kind::Level)]);

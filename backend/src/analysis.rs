@@ -55,7 +55,7 @@ pub struct Findings {
 
 impl<'a> Analyst<'a> {
     pub fn new(focus: Focus<'a>) -> Self {
-        let catalogue = focus.store.catalogue();
+        let catalogue = focus.catalogue();
         Self { inputs: Inputs::new(focus, &catalogue), focus, catalogue }
     }
 
@@ -121,7 +121,14 @@ impl Findings {
         let mut band = Vec::<(Span, Limit)>::new();
         for &column in columns {
             let (mut times_ns, mut covered) = ([0; Limit::ALL.len()], None::<Span>);
-            for stretch in self.stretches_in(column) {
+            // A column of a long session holds thousands, and a few moments tell as much.
+            let is_crowded = self.stretches_in(column).nth(2 * MOMENTS_IN_COLUMN as usize).is_some();
+            let step_ns = if is_crowded { column.length_ns() / MOMENTS_IN_COLUMN + 1 } else { column.length_ns() };
+            let looked_at = column.steps(column.start_ns, step_ns).flat_map(|part| {
+                let whole = move |stretch| if is_crowded { Stretch { span: part, ..stretch } } else { stretch };
+                self.stretches_in(part).take(if is_crowded { 1 } else { usize::MAX }).map(whole)
+            });
+            for stretch in looked_at {
                 times_ns[stretch.verdict.limit as usize] += stretch.span.length_ns();
                 covered = Some(covered.map_or(stretch.span, |covered| covered.union(stretch.span)));
             }

@@ -45,6 +45,9 @@ pub struct Setup {
     /// The user's own counters.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub formulas: Vec<Custom>,
+    /// The game that was being played, in a file that may begin before it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub game_pid: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

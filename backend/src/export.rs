@@ -189,7 +189,7 @@ pub fn save(
 }
 
 fn columns(focus: Focus<'_>, by: By, choice: &Choice) -> Result<Vec<Column>, ExportError> {
-    let catalogue = focus.store.catalogue();
+    let catalogue = focus.catalogue();
     let required = |id: &String| match catalogue.require(id)? {
         _ if !choice.format.takes(id) => Err(ExportError::NotInMangoHud(id.clone())),
         _ if catalogue.value(id).is_none() => Err(ExportError::RoleNotRecorded(id.clone())),

@@ -86,7 +86,8 @@ pub struct GapReport {
 
 impl Report {
     pub fn new(store: &Store, stream: Option<TableId>) -> Self {
-        let (focus, catalogue) = (store.focus(stream), store.catalogue());
+        let focus = store.focus(stream);
+        let catalogue = focus.catalogue();
         let mut whole = focus.over(vec![Span::ALL]);
         let (mut counters, mut all_series) = (Vec::new(), Vec::new());
         for (counter, series) in

@@ -15,6 +15,7 @@ use crate::time::Span;
 mod binned;
 pub mod block;
 mod frames;
+mod game;
 mod per_frame;
 mod pyramid;
 mod split;
@@ -104,8 +105,12 @@ impl Store {
 
     /// The counters that have been sampled, and what can be worked out from them.
     pub fn catalogue(&self) -> Catalogue {
+        self.catalogue_of(self.tables.iter())
+    }
+
+    fn catalogue_of<'a>(&self, tables: impl Iterator<Item = &'a Table>) -> Catalogue {
         let mut counters: Vec<Counter> = Vec::new();
-        for counter in self.tables.iter().flat_map(|table| table.spec.counters()) {
+        for counter in tables.flat_map(|table| table.spec.counters()) {
             match counters.iter_mut().find(|known| known.id == counter.id) {
                 Some(known) => known.max = known.max.take().or_else(|| counter.max.clone()),
                 None => counters.push(counter.clone()),
@@ -114,21 +119,16 @@ impl Store {
         Catalogue::of(counters).with_customs(&self.setup.formulas)
     }
 
-    /// The frame streams, the game's first. The game is taken to be whatever presented the most frames, the desktop aside.
+    /// The frame streams, the game's first. Unless the set-up names it, that is whatever presented the most frames, the
+    /// desktop aside.
     pub fn streams(&self) -> Vec<&Table> {
         let mut streams: Vec<_> =
             self.tables.iter().filter(|table| table.spec.stream().is_some() && !table.is_empty()).collect();
+        let is_another = |stream: &Stream| self.setup.game_pid.is_some_and(|pid| pid != stream.pid);
+        streams.sort_by_key(|table| {
+            (table.spec.stream().map(|it| (is_another(it), it.is_desktop())), std::cmp::Reverse(table.len()))
+        });
         streams
-            .sort_by_key(|table| (table.spec.stream().is_some_and(Stream::is_desktop), std::cmp::Reverse(table.len())));
-        streams
-    }
-
-    /// Of those that presented last, the one that `streams` puts first.
-    pub fn newest_stream(&self) -> Option<&Table> {
-        let streams = self.streams();
-        let end_ns = |table: &Table| table.span().map_or(0, |span| span.end_ns);
-        let newest_ns = streams.iter().map(|table| end_ns(table)).max()?;
-        streams.into_iter().find(|table| newest_ns - end_ns(table) < PAUSE_NS)
     }
 
     /// The stream that `wanted` names by its place in `streams`, its process id, name or part, or several of
@@ -195,8 +195,25 @@ impl<'a> Focus<'a> {
         self.stream?.spec.stream()
     }
 
+    /// Leaves out every GPU but the one that was read last while the game ran: a monitor moves to its game's GPU.
+    fn tables_of_its_gpu(self) -> impl Iterator<Item = &'a Table> {
+        let gpu_of = |table: &'a Table| match &table.spec.subject {
+            Subject::Gpu(address) | Subject::GpuWork(address) => Some(address),
+            _ => None,
+        };
+        let played = self.stream.and_then(Table::span).unwrap_or(Span::ALL);
+        let was_read = |table: &&Table| table.span().is_some_and(|span| span.overlap_ns(played) > 0);
+        let gpu = self.store.tables.iter().rev().filter(was_read).find_map(gpu_of);
+        self.store.tables.iter().filter(move |table| gpu_of(table).zip(gpu).is_none_or(|(own, gpu)| own == gpu))
+    }
+
+    /// With the roles and maxima of its own GPU.
+    pub fn catalogue(self) -> Catalogue {
+        self.store.catalogue_of(self.tables_of_its_gpu())
+    }
+
     pub fn tables(self) -> impl Iterator<Item = &'a Table> {
-        self.store.tables.iter().filter(move |table| match &table.spec.subject {
+        self.tables_of_its_gpu().filter(move |table| match &table.spec.subject {
             Subject::Stream(_) => self.stream.is_some_and(|stream| stream.spec.id == table.spec.id),
             Subject::Process(pid) => self.game().is_some_and(|game| game.pid == *pid),
             Subject::Machine | Subject::Gpu(_) | Subject::GpuWork(_) => true,
@@ -251,7 +268,11 @@ impl<'a> Focus<'a> {
         let mut samples = Vec::new();
         for (table, _) in self.holders(formula.inputs()[0]) {
             for detail in table.blocks_in(span).iter().filter_map(block::Block::detail) {
-                let rows = detail.rows.spans.iter().copied().zip(block::per_row(&table.spec, &detail.rows, formula));
+                let values = match formula.inputs().iter().all(|id| table.spec.series(id).is_some()) {
+                    true => block::per_row(&table.spec, &detail.rows, formula),
+                    false => self.over(detail.rows.spans.clone()).values(series),
+                };
+                let rows = detail.rows.spans.iter().copied().zip(values);
                 samples.extend(rows.filter(|(sample, value)| sample.overlap_ns(span) > 0 && !value.is_nan()));
             }
         }

@@ -92,6 +92,13 @@ fn compare_fails_a_build_that_is_slower_and_the_page_keeps_text_as_text() {
     assert!(comparison["verdict"] == "slower" && comparison["setup_differences"].to_string().contains("<script>"));
     compare("--fail-if-slower 3%").failed_with(1, "slower by more than 3 %");
     player.run("frameglass compare 0.csv 0.csv --against 1.csv").failed_with(1, "given twice");
+    player.write(
+        "sampled.csv",
+        (0..99).fold("fps,frametime,elapsed\n".to_owned(), |log, row| format!("{log}50,20,{row}00000000\n")),
+    );
+    player
+        .run("frameglass compare sampled.csv --against 0.csv --fail-if-slower 3%")
+        .failed_with(1, "cannot be compared");
     player.run("frameglass report 3.csv -o slow.html").succeeded();
     player.run("frameglass report 3.csv -o 0.csv").failed_with(1, "is a recording");
     let pages = player.read("page.html") + &player.read("slow.html");

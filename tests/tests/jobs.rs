@@ -164,6 +164,8 @@ fn compare_two_settings() {
     window.click_nth("Now", 2);
     window.see("Faster by 25.0 %");
     window.see("One run a side cannot show");
+    write_log(&window.home.path().join("data/sessions"), "later.csv", 9.0);
+    window.see("later");
 }
 
 #[test]

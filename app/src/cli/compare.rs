@@ -58,6 +58,7 @@ impl Compare {
         }
         common.print(&comparison, || text(&comparison))?;
         if let Some(percent) = self.fail_if_slower {
+            ensure!(comparison.avg_fps.interval_percent.is_some(), "these runs cannot be compared");
             ensure!(!comparison.is_slower_by(percent), "it is slower by more than {percent} %");
         }
         Ok(())

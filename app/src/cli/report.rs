@@ -46,7 +46,8 @@ impl Report {
         let purpose = if self.output.is_some() { Purpose::Plots } else { Purpose::Numbers };
         let (mut recording, stream) = common.recording(&self.file, purpose)?;
         self.formulas.add_to(&mut recording.store)?;
-        let (focus, catalogue) = (recording.store.focus(stream), recording.store.catalogue());
+        let focus = recording.store.focus(stream);
+        let catalogue = focus.catalogue();
         let spread = |id: &String| {
             catalogue.require(id)?;
             CounterSpread::new(focus, &catalogue, id, Span::ALL).with_context(|| format!("{id} has no values here"))

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use zbus::blocking::{Connection, Proxy};
 use zbus::zvariant::{DynamicType, ObjectPath, OwnedObjectPath, OwnedValue, Value};
 
-use super::{APP_ID, Handler, Hotkey};
+use super::{APP_ID, Complaint, Handler, Hotkey};
 
 const PORTAL: &str = "org.freedesktop.portal.Desktop";
 const SESSION: &str = "frameglass";
@@ -14,7 +14,7 @@ const PATH: &str = "/org/freedesktop/portal/desktop";
 
 type Options<'a> = HashMap<&'a str, Value<'a>>;
 
-pub fn listen(hotkeys: &[Hotkey], pressed: &Handler) -> Result<()> {
+pub fn listen(hotkeys: &[Hotkey], pressed: &Handler, _: Complaint<'_>) -> Result<()> {
     bind_and_listen(hotkeys, pressed)
         .context("the desktop gave no global hotkeys; run `frameglass setup desktop`, or bind `frameglass control` in its settings")
 }

@@ -6,22 +6,22 @@ use x11rb::protocol::Event;
 use x11rb::protocol::xproto::{ConnectionExt, GrabMode, Keycode, ModMask};
 use xkeysym::Keysym;
 
-use super::{Handler, Hotkey};
+use super::{Complaint, Handler, Hotkey};
 
-pub fn listen(hotkeys: &[Hotkey], pressed: &Handler) -> Result<()> {
+pub fn listen(hotkeys: &[Hotkey], pressed: &Handler, complain: Complaint<'_>) -> Result<()> {
     let (connection, screen) = x11rb::connect(None).context("hotkeys need an X server")?;
     let (root, num_lock) = (connection.setup().roots[screen].root, ModMask::M2);
     let locks = [ModMask::default(), ModMask::LOCK, num_lock, ModMask::LOCK | num_lock];
-    let mut grabs = Vec::new();
-    for hotkey in hotkeys {
+    let grab = |hotkey: &Hotkey| {
         let (modifiers, code) =
             parse(&connection, &hotkey.keys).with_context(|| format!("in the hotkey {}", hotkey.keys))?;
         for lock in locks {
             let grab = connection.grab_key(false, root, modifiers | lock, code, GrabMode::ASYNC, GrabMode::ASYNC)?;
             grab.check().map_err(|_| anyhow!("another program has the hotkey {}", hotkey.keys))?;
         }
-        grabs.push((u16::from(modifiers), code, &hotkey.action));
-    }
+        Ok((u16::from(modifiers), code, hotkey.action.clone()))
+    };
+    let grabs: Vec<_> = hotkeys.iter().filter_map(|hotkey| grab(hotkey).map_err(complain).ok()).collect();
     let mut last_release = None;
     loop {
         match connection.wait_for_event()? {
@@ -30,7 +30,7 @@ pub fn listen(hotkeys: &[Hotkey], pressed: &Handler) -> Result<()> {
             Event::KeyPress(key) if last_release != Some((key.detail, key.time)) => {
                 let modifiers = u16::from(key.state) & 0xff & !u16::from(locks[3]);
                 let found = grabs.iter().find(|grab| (grab.0, grab.1) == (modifiers, key.detail));
-                found.into_iter().for_each(|(.., action)| pressed((*action).clone()));
+                found.into_iter().for_each(|(.., action)| pressed(action.clone()));
             }
             _ => {}
         }

@@ -55,8 +55,11 @@ impl Answers {
             let data = data.clone();
             move || judge(data.snapshot().focus(stream), before.filter(|before| before.stream == stream))
         });
-        let (judged, range) =
-            (judged.filter(|judged| judged.stream == stream).unwrap_or_else(no_findings), view.range());
+        let Some(judged) = judged.filter(|judged| judged.stream == stream) else {
+            self.answer = Background::default();
+            return (Arc::default(), None);
+        };
+        let range = view.range();
         let answer = self.answer.get(ctx, (range, Arc::as_ptr(&judged).addr()), |_| {
             let (data, judged) = (data.clone(), judged.clone());
             move || answer(data.snapshot().focus(stream), &judged.findings, range)
@@ -65,15 +68,9 @@ impl Answers {
     }
 }
 
-/// Always the same one, so that it does not count as a change.
-fn no_findings() -> Arc<Judged> {
-    static NONE: std::sync::LazyLock<Arc<Judged>> = std::sync::LazyLock::new(Arc::default);
-    NONE.clone()
-}
-
 fn judge(focus: Focus<'_>, before: Option<Arc<Judged>>) -> Judged {
     let Some((stream, span)) = focus.stream.and_then(|stream| Some((stream, stream.span()?))) else {
-        return Judged::default();
+        return Judged { stream: focus.stream_id(), ..Judged::default() };
     };
     let from_ns = before.as_ref().map_or(0, |before| before.settled_ns).max(span.start_ns);
     let mut findings =

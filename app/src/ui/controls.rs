@@ -58,7 +58,7 @@ impl Performer {
     }
 
     fn watch_alerts(&self) -> Option<()> {
-        let mut watcher = Watcher::default();
+        let (mut watcher, mut game) = (Watcher::default(), None);
         loop {
             std::thread::sleep(ALERT_PERIOD);
             let last = self.settings.lock().ok().map(|settings| {
@@ -67,8 +67,9 @@ impl Performer {
             })?;
             let Some(monitor) = self.monitor.lock().ok()?.upgrade().filter(|_| !watcher.is_idle()) else { continue };
             let store = monitor.snapshot();
-            let focus = store.focus(store.newest_stream().map(|table| table.spec.id));
-            watcher.check(focus, &store.catalogue()).into_iter().for_each(|marker| monitor.mark(marker));
+            game = store.running_game(game);
+            let focus = store.focus(game);
+            watcher.check(focus, &focus.catalogue()).into_iter().for_each(|marker| monitor.mark(marker));
             watcher.is_save_due(now_ns(), last).then(|| self.perform(&Action::SaveLast, true));
         }
     }

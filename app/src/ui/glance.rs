@@ -21,7 +21,7 @@ pub struct Tile {
 
 /// Means over the range. A reading that the machine lacks has no tile.
 pub fn tiles(focus: Focus<'_>, stats: &FrameStats, range: Span) -> Vec<Tile> {
-    let (catalogue, mut means) = (focus.store.catalogue(), focus.over(vec![range]));
+    let (catalogue, mut means) = (focus.catalogue(), focus.over(vec![range]));
     let rates = [("Average", stats.avg_fps), ("1 % low", stats.low1_fps)].into_iter();
     let rates =
         rates.filter_map(|(name, fps)| Some(Tile { name, value: format::quantity(fps?, "FPS"), counter: "frame.fps" }));

@@ -11,7 +11,7 @@ use frameglass_backend::files::FileError;
 use frameglass_backend::monitor::{Monitor, Rate, Wish};
 use frameglass_backend::presets::{self, Entry, Preset, Presets};
 use frameglass_backend::session::Recording;
-use frameglass_backend::store::{Focus, PAUSE_NS, Store, Table};
+use frameglass_backend::store::{Focus, Store};
 use frameglass_backend::time::{MILLISECOND, SECOND, Span, now_ns};
 
 use super::answers::{Answer, Answers, Judged};
@@ -27,7 +27,7 @@ const DEMO: &[u8] = include_bytes!("../../../assets/demo.frameglass");
 const DEMO_HEAD_START_NS: i64 = 12 * SECOND;
 /// The live edge trails the present by the slowest usual poll, so that tracks reach it.
 const LIVE_DELAY_NS: i64 = 300 * MILLISECOND;
-const LONGEST_LOADING_NS: i64 = 10 * SECOND;
+
 const MOST_REVEALED_TRACKS: usize = 4;
 const MOST_GUESSED_TRACKS: usize = 10;
 
@@ -99,8 +99,9 @@ impl Page {
     }
 
     fn recorded(path: Option<PathBuf>, recording: Recording, stream: Option<TableId>) -> Self {
-        let (store, catalogue) = (&recording.store, Arc::new(recording.store.catalogue()));
+        let store = &recording.store;
         let stream = stream.or(store.streams().first().map(|table| table.spec.id));
+        let catalogue = Arc::new(store.focus(stream).catalogue());
         let mut tracks: Vec<_> =
             store.setup.tracks.iter().filter(|pick| catalogue.plotted(pick).is_some()).cloned().collect();
         if tracks.is_empty() {
@@ -168,7 +169,7 @@ impl Page {
             extent.end_ns = (now_ns - LIVE_DELAY_NS).max(extent.start_ns + 1);
             self.is_stream_pinned &= self.stream.is_some_and(|id| store.table(id).is_some());
             if !self.is_stream_pinned && (self.view.is_following || self.stream.is_none()) {
-                self.stream = running_game(store, self.stream, now_ns);
+                self.stream = store.running_game(self.stream);
             }
         } else if self.view.is_following {
             extent.end_ns = if extent.end_ns < recorded.end_ns {
@@ -244,48 +245,5 @@ impl Page {
 
     pub fn send_wish(&self) {
         self.data.monitor().inspect(|monitor| monitor.set_wish(self.wish()));
-    }
-}
-
-/// Of the programs that present, the game is the one that began last: a launcher comes first, and often stays open.
-/// Within that program, this stays with the current window, and otherwise takes the one with the most frames.
-fn running_game(store: &Store, current: Option<TableId>, now_ns: i64) -> Option<TableId> {
-    let is_presenting = |table: &&Table| table.span().is_some_and(|span| now_ns - span.end_ns < PAUSE_NS);
-    let pid = |table: &Table| table.spec.stream().map(|stream| stream.pid);
-    let streams = store.streams();
-    let began = |table: &&Table| streams.iter().filter(|other| pid(other) == pid(table)).map(|it| it.spec.id).min();
-    let presenting = || streams.iter().copied().filter(is_presenting);
-    // A game that is loading has not ended, so the launcher behind it does not take over at once.
-    let current = current.and_then(|id| store.table(id));
-    let loading = current.filter(|table| table.span().is_some_and(|span| now_ns - span.end_ns < LONGEST_LOADING_NS));
-    let game = presenting().chain(loading).max_by_key(began).and_then(pid);
-    let window = current.filter(is_presenting).into_iter().chain(presenting()).find(|table| pid(table) == game);
-    window.or(current).map(|table| table.spec.id)
-}
-
-#[cfg(test)]
-mod tests {
-    use frameglass_backend::event::{Stream, Subject};
-    use frameglass_backend::monitor::Sink;
-
-    use super::*;
-
-    #[test]
-    fn the_game_is_followed_past_its_launcher_and_through_a_loading_screen() {
-        let (mut sink, mut store) = (Sink::default(), Store::default());
-        let [launcher, game, launchers_popup] =
-            [1, 2, 1].map(|pid| sink.open_table(Subject::Stream(Stream::new("", pid)), &[]));
-        let mut followed = None;
-        let mut follow = |second: i64, presenting: &[TableId]| {
-            presenting.iter().for_each(|table| sink.push(*table, Span::new(second * SECOND - 1, second * SECOND), []));
-            sink.take_events().iter().for_each(|event| store.apply(event));
-            followed = running_game(&store, followed, second * SECOND);
-            followed.unwrap()
-        };
-        assert_eq!(follow(1, &[launcher]), launcher);
-        assert_eq!(follow(2, &[launcher, game]), game);
-        assert_eq!(follow(3, &[launcher, game, launchers_popup]), game);
-        assert_eq!(follow(9, &[launcher]), game);
-        assert_eq!(follow(60, &[launcher]), launcher);
     }
 }

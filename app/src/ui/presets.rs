@@ -64,8 +64,10 @@ impl App {
     /// Call often, also while the window is hidden behind the game.
     pub(super) fn apply_games_preset(&mut self) {
         let Some(live) = self.pages.iter().position(|page| page.data.monitor().is_some()) else { return };
-        let game = self.pages[live].data.store().newest_stream().and_then(|table| table.spec.stream().cloned());
-        let Some(game) = game.filter(|game| self.last_game.replace(game.pid) != Some(game.pid)) else { return };
+        let store = self.pages[live].data.store();
+        let game = store.focus(store.running_game(None)).game().cloned();
+        drop(store);
+        let Some(game) = game.filter(|game| self.seen_games.insert(game.pid)) else { return };
         let entry =
             self.settings.game_presets.get(&game.name).and_then(|name| self.presets_of(&self.pages[live]).named(name));
         if let Some(entry) = entry.filter(|entry| self.load_preset(live, entry.clone())) {

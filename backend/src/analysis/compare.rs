@@ -61,7 +61,7 @@ impl Run {
         let frames = focus.stream.into_iter().flat_map(|stream| stream.frames(Span::ALL));
         let times_ms: Vec<_> = frames.filter(|frame| frame.is_timed).filter_map(|frame| frame.milliseconds()).collect();
         let mut run = Self::of_frame_times(name, times_ms)?;
-        let (catalogue, span) = (focus.store.catalogue(), focus.stream.and_then(|stream| stream.span()));
+        let (catalogue, span) = (focus.catalogue(), focus.stream.and_then(|stream| stream.span()));
         let mut whole = focus.over(span.into_iter().collect());
         let read = |counter: &crate::counter::Counter| {
             let series = catalogue.plotted(&Pick::plain(&counter.id))?;
@@ -218,6 +218,7 @@ fn headline(verdict: Outcome, fps: &Change) -> String {
     let start = match verdict {
         Outcome::Faster => format!("Faster by {size:.1} %"),
         Outcome::Slower => format!("Slower by {size:.1} %"),
+        Outcome::Unclear if fps.interval_percent.is_none() => "Cannot tell".to_owned(),
         Outcome::Unclear => "No clear difference".to_owned(),
     };
     let interval = fps.interval_percent.map(|interval| format!(" (95 % interval {})", interval_text(interval)));

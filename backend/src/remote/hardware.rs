@@ -67,6 +67,8 @@ impl Hardware for RemoteHardware {
     }
 
     fn unlisted(&self, id: &str) -> Option<Counter> {
+        // The words of a search are no ids, and must not wait for the link.
+        id.contains('.').then_some(())?;
         self.ask::<Option<Counter>>(Question::Unlisted(id.to_owned())).filter(|counter| counter.id == id)
     }
 

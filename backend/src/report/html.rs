@@ -105,7 +105,7 @@ pub fn of_range(store: &Store, stream: Option<TableId>, range: Option<Span>, tra
 }
 
 pub fn of_report(report: &Report, focus: Focus<'_>, tracks: &[Pick]) -> String {
-    let (catalogue, facts) = (focus.store.catalogue(), setup::facts(focus));
+    let (catalogue, facts) = (focus.catalogue(), setup::facts(focus));
     let named =
         facts.iter().filter(|(name, _)| ["Game", "GPU"].contains(&name.as_str())).map(|(_, value)| value.as_str());
     let title = Some(named.collect::<Vec<_>>().join(" on ")).filter(|title| !title.is_empty());

@@ -124,7 +124,7 @@ impl Focus<'_> {
             let span = span.clipped_to(self.stream?.span()?).filter(|span| span.length_ns() >= SHORTEST_CHECK_NS)?;
             let busy_ms: f64 = self.stream?.frames(span).filter_map(|frame| frame.gpu_busy_ms).map(f64::from).sum();
             let probe_percent = 100.0 * busy_ms / span.milliseconds();
-            let device_percent = self.over(vec![span]).values(&self.store.catalogue().value("gpu.busy")?)[0];
+            let device_percent = self.over(vec![span]).values(&self.catalogue().value("gpu.busy")?)[0];
             Some(GpuTimeDoubt { probe_percent, device_percent })
         };
         percents().filter(|doubt| doubt.probe_percent > doubt.device_percent + CHECK_SLACK_PERCENT).map_or(Ok(()), Err)

@@ -29,6 +29,7 @@ impl App {
         let save = move || Notes::change(&path, |notes| (notes.trim, notes.excluded) = (trim, excluded));
         self.jobs.start_saving(save, |app, saved| {
             app.tell_of_saving(saved);
+            app.compare.forget();
             app.reopen(recording);
         });
     }

@@ -7,11 +7,14 @@ use frameglass_backend::analysis::compare::{Change, Comparison, Run};
 use frameglass_backend::files::Folders;
 use frameglass_backend::import::{self, Purpose};
 use frameglass_backend::session;
+use frameglass_backend::time::{SECOND, now_ns};
 use lucide_icons::Icon;
 
 use super::charts;
 use crate::ui::background::Background;
 use crate::ui::{Command, theme, toasts};
+
+const LISTING_PERIOD_NS: i64 = 2 * SECOND;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
@@ -21,8 +24,8 @@ enum Side {
 
 #[derive(Default)]
 pub struct CompareView {
-    /// By the files that are open.
-    candidates: Background<Vec<PathBuf>, Vec<PathBuf>>,
+    /// By the files that are open, and the time: the library grows unasked.
+    candidates: Background<(Vec<PathBuf>, i64), Vec<PathBuf>>,
     chosen: Vec<(PathBuf, Side)>,
     comparison: Background<Vec<(PathBuf, Side)>, anyhow::Result<Comparison>>,
 }
@@ -30,7 +33,7 @@ pub struct CompareView {
 impl CompareView {
     /// `open` are the files that are open, and the one that was recorded last.
     pub fn ui(&mut self, ui: &mut Ui, folders: &Folders, open: Vec<PathBuf>) -> Option<Command> {
-        let candidates = self.candidates.get(ui.ctx(), open.clone(), |_| {
+        let candidates = self.candidates.get(ui.ctx(), (open.clone(), now_ns() / LISTING_PERIOD_NS), |_| {
             let folders = folders.clone();
             move || {
                 let all = open
@@ -40,6 +43,7 @@ impl CompareView {
                 all.filter(|path| seen.insert(path.canonicalize().ok())).collect()
             }
         });
+        candidates.iter().for_each(|paths| self.chosen.retain(|(path, _)| paths.contains(path)));
         let command = ui.horizontal(|ui| {
             ui.label(theme::quiet("Choose the runs of each side. Three a side show how much runs vary."));
             Command::Open.button_ui(ui, Icon::FolderOpen, "Add a file…")
@@ -70,6 +74,11 @@ impl CompareView {
             ui.label(theme::quiet("Tick at least one run as the baseline and another as now, to see what changed."));
         }
         command.inner
+    }
+
+    /// Call when a run has been trimmed.
+    pub fn forget(&mut self) {
+        self.comparison = Background::default();
     }
 
     fn candidate_ui(&mut self, ui: &mut Ui, path: &PathBuf) {
@@ -103,6 +112,10 @@ fn compare(chosen: &[(PathBuf, Side)], folders: &Folders) -> anyhow::Result<Comp
 fn comparison_ui(ui: &mut Ui, comparison: &Comparison) {
     ui.label(theme::strong(&comparison.headline).font(theme::ANSWER));
     comparison.caveat.inspect(|caveat| drop(ui.label(theme::quiet(*caveat))));
+    for difference in &comparison.setup_differences {
+        let text = format!("{} was {}, and is {}", difference.name, difference.baseline, difference.value);
+        ui.add(Label::new(text).wrap());
+    }
     let sides = [(&comparison.baseline_runs, true), (&comparison.runs, false)];
     let curves =
         sides.into_iter().flat_map(|(runs, is_baseline)| runs.iter().map(move |run| (&run.curve[..], is_baseline)));
@@ -110,9 +123,7 @@ fn comparison_ui(ui: &mut Ui, comparison: &Comparison) {
     Grid::new("changes").spacing([22.0, 3.0]).striped(true).show(ui, |ui| {
         Change::HEADINGS.into_iter().for_each(|heading| drop(ui.label(theme::quiet(heading))));
         ui.end_row();
-        let differences = comparison.setup_differences.iter();
-        let differences = differences.map(|it| [&it.name, &it.baseline, &it.value, "", ""].map(str::to_owned));
-        for cells in differences.chain(comparison.changes().map(Change::cells)) {
+        for cells in comparison.changes().map(Change::cells) {
             cells.into_iter().for_each(|cell| drop(ui.label(cell)));
             ui.end_row();
         }

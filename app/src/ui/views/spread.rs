@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use eframe::egui::{ComboBox, Grid, ScrollArea, Ui};
 use frameglass_backend::analysis::statistics::{CounterSpread, FrameSpread, LowRule, Percentile};
-use frameglass_backend::counter::{Catalogue, Pick};
+use frameglass_backend::counter::{Catalogue, Pick, Series};
 use frameglass_backend::event::TableId;
 use frameglass_backend::time::Span;
 
@@ -19,7 +19,7 @@ pub struct SpreadView {
     shows_other_rules: bool,
     counter: Option<String>,
     frames: Background<(Option<TableId>, Span), Option<FrameSpread>>,
-    of_counter: Background<(Option<TableId>, Span, String), Option<CounterSpread>>,
+    of_counter: Background<(Option<TableId>, Span, String, Option<Series>), Option<CounterSpread>>,
 }
 
 impl SpreadView {
@@ -43,7 +43,7 @@ impl SpreadView {
             }
             ui.separator();
             let Some(id) = self.counter_menu_ui(ui, catalogue, tracks) else { return };
-            let spread = self.of_counter.get(ui.ctx(), (stream, range, id.clone()), |_| {
+            let spread = self.of_counter.get(ui.ctx(), (stream, range, id.clone(), catalogue.value(&id)), |_| {
                 let (data, catalogue) = (data.clone(), catalogue.clone());
                 move || CounterSpread::new(data.snapshot().focus(stream), &catalogue, &id, range)
             });

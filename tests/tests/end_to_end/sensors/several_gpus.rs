@@ -36,7 +36,8 @@ fn a_recording_moves_to_the_games_gpu_unless_one_was_named() {
         wait_until("frames", || player.report("live")["streams"][0]["frames"].as_u64() > Some(50));
         player.write("end", "");
         recorder.finish().succeeded();
-        assert_eq!(player.report("live")["gpu"]["address"], address);
+        let (report, watts) = (player.report("live"), if option.is_empty() { 9.0 } else { 250.0 });
+        assert_eq!((report["gpu"]["address"].as_str(), value(&report, "gpu.power")), (Some(address), Some(watts)));
     }
 }
 
