@@ -49,7 +49,7 @@ const AMD: &BuiltIn = &[
 fn of_nouveau(family: Family) -> &'static BuiltIn {
     macro_rules! presets {
         ($($name:expr => $file:literal),*) => {
-            &[$(($name, include_str!(concat!("../../presets/nouveau/", $file, ".ron"))),)* CPU]
+            &[$(($name, include_str!(concat!("../../presets/nouveau/", $file, ".ron"))),)* CPU, SENSORS]
         };
     }
     match family {

@@ -2,25 +2,22 @@
 //!
 //! Every question wakes a sleeping GPU, and starts its wait before the next sleep anew.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::Path;
-use std::time::Duration;
 
 use super::{DRIVER, chip};
-use crate::counter::{Counter, Offer};
-use crate::event::{Reason, Subject, TableId};
+use crate::counter::Counter;
+use crate::event::Reason;
 use crate::gpu::Gpu;
-use crate::monitor::Sink;
-use crate::sources::{Context, Problem, Rates, Reader, Request, Source};
-use crate::time::Span;
+use crate::sources::gauge::{Gauge, Missing};
+use crate::sources::panel::{Panel, Survey};
+use crate::sources::{Context, Problem, Source};
 
 const VRAM_SIZE: u64 = 8;
 const CHIPSET: u64 = 11;
 const UNITS: u64 = 13;
 const VRAM_USED: u64 = 19;
 const FIRST_FERMI: u32 = 0xc0;
-/// Twice the time that nouveau lets a GPU idle before it sleeps.
-const PERIOD_OF_SLEEPER: Duration = Duration::from_secs(10);
 
 /// Through the C library, which is where Mesa's simulated GPUs answer.
 #[allow(unsafe_code)]
@@ -85,8 +82,8 @@ impl Device {
     }
 
     fn of(root: &Path, gpu: &Gpu) -> Result<Self, Problem> {
-        let folder = gpu.node_folder("renderD").unwrap_or_else(|| gpu.address.clone().into());
-        Self::at(&root.join("dev/dri").join(folder.file_name().unwrap_or_default()))
+        let name = gpu.node_name("renderD").ok_or_else(|| Problem::failed("The GPU has no render node"))?;
+        Self::at(&root.join("dev/dri").join(name))
     }
 
     /// The GPU that a game runs on, which is awake, but need not be the chosen one.
@@ -112,66 +109,25 @@ pub fn gpus_without_sysfs(root: &Path) -> Vec<Gpu> {
 }
 
 pub fn source(context: &Context) -> Option<Box<dyn Source>> {
-    nouveau_gpu(context).map(|gpu| Box::new(Memory { context: context.clone(), gpu: gpu.clone() }) as _)
+    Some(Panel::boxed("nouveau", context, nouveau_gpu(context)?.clone(), survey))
 }
 
-fn counters() -> Vec<Counter> {
-    Counter::built_in(include_str!("device.ron"))
-}
-
-#[derive(Clone)]
-struct Memory {
-    context: Context,
-    gpu: Gpu,
-}
-
-impl Source for Memory {
-    fn name(&self) -> &'static str {
-        "nouveau"
-    }
-
-    fn rates(&self) -> Option<Rates> {
-        Some(Rates { usual_hz: 10.0, highest_hz: 50.0 })
-    }
-
-    fn offer(&mut self) -> Result<Offer, Problem> {
-        Ok(Offer::cheap(counters()))
-    }
-
-    fn open(&mut self, _: &Request, now_ns: i64, sink: &mut Sink) -> Result<Box<dyn Reader>, Problem> {
-        let device = Device::open(&self.context)?;
-        let table = sink.open_table(Subject::Gpu(self.gpu.address.clone()), &counters());
-        let too_old = Problem::new(Reason::Unsupported, "This kernel's nouveau does not tell the VRAM in use");
-        let problem = ioctl::parameter(&device.node, VRAM_USED).is_none().then_some(&too_old);
-        sink.set_missing(table, Some("nouveau.vram_used"), now_ns, problem);
-        let control = self.gpu.folder.as_ref().and_then(|folder| fs::read_to_string(folder.join("power/control")).ok());
-        let may_sleep = control.is_some_and(|control| control.trim() == "auto");
-        Ok(Box::new(MemoryReader { context: self.context.clone(), device, table, may_sleep, last_ns: now_ns }))
-    }
-}
-
-struct MemoryReader {
-    context: Context,
-    device: Device,
-    table: TableId,
-    may_sleep: bool,
-    last_ns: i64,
-}
-
-impl Reader for MemoryReader {
-    fn poll(&mut self, now_ns: i64, sink: &mut Sink) -> Result<(), Problem> {
-        self.context.require_awake()?;
-        let Device { node, chipset, multiprocessors } = &self.device;
-        let [used, size] = [VRAM_USED, VRAM_SIZE].map(|id| ioctl::parameter(node, id).map(|bytes| bytes as f64));
-        let size = size.ok_or_else(|| Problem::failed("nouveau does not answer any more"))?;
-        let span = Span::new(std::mem::replace(&mut self.last_ns, now_ns), now_ns);
-        sink.push(self.table, span, [used.unwrap_or(f64::NAN), size, (*multiprocessors).into(), (*chipset).into()]);
+fn survey(context: &Context, gpu: &Gpu) -> Result<Survey, Problem> {
+    let Device { node, chipset, multiprocessors } = Device::of(&context.root, gpu)?;
+    let counters = Counter::built_in(include_str!("device.ron"));
+    let always = counters.iter().map(|counter| counter.id.clone()).collect();
+    let gauge = Gauge::new(counters, move |_, values| {
+        let [used, size] = [VRAM_USED, VRAM_SIZE].map(|id| ioctl::parameter(&node, id).map(|bytes| bytes as f64));
+        let size = size.ok_or(Missing::RESETTING)?;
+        values.copy_from_slice(&[
+            used.ok_or(Missing::NOT_PROVIDED),
+            Ok(size),
+            Ok(multiprocessors.into()),
+            Ok(chipset.into()),
+        ]);
         Ok(())
-    }
-
-    fn poll_period(&self, sample_period: Duration) -> Duration {
-        if self.may_sleep { PERIOD_OF_SLEEPER } else { sample_period }
-    }
+    });
+    Ok(Survey { gauges: vec![gauge], always, notice: None })
 }
 
 #[cfg(test)]

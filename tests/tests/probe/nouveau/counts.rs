@@ -212,6 +212,8 @@ fn the_chip_its_units_and_its_memory_are_read_from_outside() {
     let readings =
         ["nouveau.chipset", "nouveau.multiprocessors", "gpu.vram_used"].map(|id| gpu["readings"][id].as_f64());
     assert_eq!(readings, [0xe4, 8, 512 << 20].map(|number| Some(number.into())));
+    let checks = player.run("with-fake-gpu nouveau e4 -- frameglass doctor").output;
+    assert!(checks.contains("NVIDIA GK104 at renderD128"), "{checks}");
     let found = player.run("with-fake-gpu nouveau 124 -- frameglass counters --json mp.inst_issued0").json();
     assert_eq!(found[0]["id"], "mp.inst_issued0");
 }
