@@ -194,7 +194,7 @@ fn the_window_takes_up_definitions_that_are_installed_while_it_runs() {
     install_small(&player, "icl");
     let file = start_recording(&player, &window);
     wait_until("the new counter", || {
-        ["ctrl+p"; 6].iter().for_each(|keys| window.press(keys));
+        go_through(&window, &PRESETS);
         add_counter(&window, "oa.Fives");
         std::thread::sleep(std::time::Duration::from_millis(500));
         window.title().contains("changed")
