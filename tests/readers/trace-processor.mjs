@@ -27,7 +27,8 @@ function fields(bytes, tag) {
   const found = [];
   while (at < bytes.length) {
     const key = number();
-    const length = { 0: () => number() * 0, 1: () => 8, 2: number, 5: () => 4 }[key % 8]();
+    if (key % 8 === 0) number();
+    const length = key % 8 === 2 ? number() : { 0: 0, 1: 8, 5: 4 }[key % 8];
     if (key === tag * 8 + 2) found.push(bytes.subarray(at, at + length));
     at += length;
   }
