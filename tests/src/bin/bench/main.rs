@@ -1,56 +1,92 @@
 //! Measures Frameglass beside its peers, in one run. Build the workspace with `--release` first.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
 use frameglass_tests::median;
 use frameglass_tests::player::Player;
 
-mod answers;
 mod igt;
 mod intel;
 mod logs;
 mod made_up;
 mod nvidia;
+mod probe;
+mod scaling;
 mod sensors;
 mod session;
+mod soak;
 mod window;
+
+#[derive(clap::Args)]
+struct Mesa {
+    /// A folder with Mesa's oa-*.xml files, plain or compressed
+    metrics: PathBuf,
+}
 
 #[derive(Parser)]
 enum Benchmark {
-    /// Sessions of a minute and of an hour: size, opening, drawing, report and export
-    Session,
+    /// Every one that needs no GPU
+    All(Mesa),
+    /// What the probe costs a game, beside MangoHud
+    Probe,
     /// The window: drawing beside plain egui_plot, searching, and its cost beside a game
     Window,
-    /// Analysing an hour at 240 FPS
-    Answers,
-    /// A million OA reports beside intel-gpu-tools, and live sampling on the simulated kernel
-    Intel {
-        /// A folder with Mesa's oa-sklgt2.xml, plain or compressed
-        metrics: std::path::PathBuf,
-    },
-    /// Other tools' logs and exports, beside pandas
-    Logs(logs::Arguments),
     /// Sensors and processes beside a plain loop, and opening PC samples
     Sensors(sensors::Arguments),
+    /// Sessions of a minute, an hour and ten hours: size, opening, drawing, report and export
+    Session,
+    /// Other tools' logs and exports, beside pandas
+    Logs(logs::Arguments),
+    /// Every command and view at one size and at ten times it
+    Scaling,
+    /// A million OA reports beside intel-gpu-tools, and live sampling on the simulated kernel
+    Intel(Mesa),
+    /// Memory and descriptors at the highest rates, and over a hundred games
+    Soak(Mesa),
     /// Needs an NVIDIA GPU: checks live counts against a game's, and the cost against NVIDIA's plain sampling loop
     Nvidia {
         /// A folder with the built programs `phases` and `pm`
-        baseline: std::path::PathBuf,
+        baseline: PathBuf,
     },
 }
 
-fn main() -> anyhow::Result<()> {
-    match Benchmark::parse() {
-        Benchmark::Session => session::run(),
-        Benchmark::Window => window::run(),
-        Benchmark::Answers => answers::run(),
-        Benchmark::Logs(arguments) => logs::run(arguments),
-        Benchmark::Sensors(arguments) => sensors::run(arguments),
-        Benchmark::Intel { metrics } => intel::run(&metrics.canonicalize()?),
-        Benchmark::Nvidia { baseline } => nvidia::run(&baseline.canonicalize()?),
+impl Benchmark {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::All(Mesa { metrics }) => {
+                for name in ["probe", "window", "sensors", "session", "logs", "scaling", "intel", "soak"] {
+                    println!("\n# {name}");
+                    let folder = ["intel", "soak"].contains(&name).then_some(metrics.as_os_str());
+                    Self::parse_from(["bench", name].map(OsStr::new).into_iter().chain(folder)).run()?;
+                }
+                Ok(())
+            }
+            Self::Probe => probe::run(),
+            Self::Window => window::run(),
+            Self::Sensors(arguments) => sensors::run(arguments),
+            Self::Session => session::run(),
+            Self::Logs(arguments) => logs::run(arguments),
+            Self::Scaling => scaling::run(),
+            Self::Intel(Mesa { metrics }) => intel::run(&metrics.canonicalize()?),
+            Self::Soak(Mesa { metrics }) => soak::run(&metrics.canonicalize()?),
+            Self::Nvidia { baseline } => nvidia::run(&baseline.canonicalize()?),
+        }
     }
+}
+
+fn main() -> anyhow::Result<()> {
+    Benchmark::parse().run()
+}
+
+/// A size in a process's status, such as `VmHWM`.
+fn megabytes(pid: u32, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("the process runs");
+    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
+    kib.expect("the kernel tells it") * 1024.0 / 1e6
 }
 
 fn seconds_of(work: impl FnOnce()) -> f64 {

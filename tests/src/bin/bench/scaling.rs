@@ -45,7 +45,8 @@ pub fn run() -> anyhow::Result<()> {
     }
     println!("the hour's answer: {}", player.report("long")["streams"][0]["limit"]["headline"]);
     for command in COMMANDS {
-        let [short, long] = ["short", "long"].map(|name| format!("frameglass {} 2>/dev/null", command.replace("RUN", name)));
+        let [short, long] =
+            ["short", "long"].map(|name| format!("frameglass {} 2>/dev/null", command.replace("RUN", name)));
         print(command, race(3, [&mut quietly(&player, &short), &mut quietly(&player, &long)]));
     }
     let (short, long) = (view_seconds(&player.path("short"))?, view_seconds(&player.path("long"))?);

@@ -33,7 +33,8 @@ pub fn run(metrics: &Path) -> anyhow::Result<()> {
     player.run(&format!("frameglass setup intel-metrics --from '{}'", metrics.display())).succeeded();
     player.write(".config/frameglass/presets/Fast.ron", r#"(rate_hz: 10000, tracks: [(counter: "gpu.busy")])"#);
     player.write(".config/frameglass/settings.ron", r#"(preset: "Fast")"#);
-    let on_battlemage = |arguments| format!("simulated-intel xe bmg -- sh -c 'echo $$ >pid; exec frameglass --root root {arguments}'");
+    let on_battlemage =
+        |arguments| format!("simulated-intel xe bmg -- sh -c 'echo $$ >pid; exec frameglass --root root {arguments}'");
 
     println!("record");
     let recorder = player.start(&on_battlemage("record -o run --json --preset Fast")).recording();

@@ -16,7 +16,7 @@ use frameglass_tests::{median, wait_until};
 use rustix::time::ClockId;
 
 use crate::made_up::{Session, noise};
-use crate::{race, thread_loads};
+use crate::{megabytes, race, thread_loads};
 
 const TRACKS: usize = 16;
 const TRACK_HEIGHT: u16 = 48;
@@ -112,8 +112,8 @@ fn drawing(player: &Player) -> anyhow::Result<()> {
         Session { tracks: tracks.clone(), ..Session::new(&counters, &|counter, _| noise(&counters[counter])) }
             .write(&path, seconds)?;
         let mut opened = Opened::new(&path)?;
- opened.seconds_to_settle(Key::Num1);
- anyhow::Ok(opened)
+        opened.seconds_to_settle(Key::Num1);
+        anyhow::Ok(opened)
     };
     for (seconds, rounds) in [(10, 60), (1000, 7)] {
         let (ours, plain) = (open(seconds)?.whole_ms(), plain_ms(1000 * seconds as usize, rounds));
@@ -163,10 +163,11 @@ fn live(mut player: Player) -> anyhow::Result<()> {
     let other =
         Window::found_by(&player, "display -geometry +1500+900 -title other -size 64x64 xc:gray", "--name other");
     println!("live, unfocused: {:.2} % of a core", own_load(&window));
-    let status = std::fs::read_to_string(format!("/proc/{}/status", window.pid()))?;
+
     println!(
-        "  {}",
-        status.lines().filter(|line| line.starts_with("VmHWM") || line.starts_with("RssAnon")).collect::<String>()
+        "  at most {:.0} MB, of which {:.0} are heap",
+        megabytes(window.pid(), "VmHWM"),
+        megabytes(window.pid(), "RssAnon")
     );
     other.resize(1920, 1080);
     other.move_to(0, 0);

@@ -1,6 +1,6 @@
 //! What the probe costs a game, beside MangoHud's hidden per-frame logging. It needs valgrind and mangohud.
 //!
-//! Prints the tables of `docs/probe-cost.md`, which explains the method.
+//! Prints a table of `docs/performance.md`, which explains the method.
 
 use std::ops::Range;
 use std::time::Instant;
@@ -116,7 +116,7 @@ fn start_ms(player: &Player, before: &str, game: &str) -> Result<f64> {
     Ok(start.elapsed().as_secs_f64() * 1000.0)
 }
 
-fn main() -> Result<()> {
+pub fn run() -> Result<()> {
     let mut player = Player::default();
     let _screen = Screen::new(&mut player);
     player.set("FRAMEGLASS_CHANNEL", format!("watched-{}", std::process::id()));
