@@ -29,6 +29,7 @@ mod tests;
 
 /// Blocks of frames that are judged at once, which keeps memory flat.
 const PIECE_BLOCKS: usize = 32;
+const MOMENTS_IN_COLUMN: usize = 7;
 
 /// Judges the frames of one stream. A frame gets the same verdict whichever range is asked about.
 pub struct Analyst<'a> {
@@ -116,19 +117,22 @@ impl Findings {
         })
     }
 
+    /// All of them, or where there are many, those at a few moments, each standing for its part of the time.
+    fn some_stretches_in(&self, column: Span) -> Vec<Stretch> {
+        let first: Vec<_> = self.stretches_in(column).take(MOMENTS_IN_COLUMN + 1).collect();
+        if first.len() <= MOMENTS_IN_COLUMN {
+            return first;
+        }
+        let at = |part: Span| Some(Stretch { span: part.clipped_to(column)?, ..self.stretches_in(part).next()? });
+        column.steps(column.start_ns, column.length_ns() / MOMENTS_IN_COLUMN as i64 + 1).filter_map(at).collect()
+    }
+
     /// For drawing: neighbouring columns joined by the limit that each has for most of its time.
     pub fn band(&self, columns: &[Span]) -> Vec<(Span, Limit)> {
         let mut band = Vec::<(Span, Limit)>::new();
         for &column in columns {
             let (mut times_ns, mut covered) = ([0; Limit::ALL.len()], None::<Span>);
-            // A column of a long session holds thousands, and a few moments tell as much.
-            let is_crowded = self.stretches_in(column).nth(2 * MOMENTS_IN_COLUMN as usize).is_some();
-            let step_ns = if is_crowded { column.length_ns() / MOMENTS_IN_COLUMN + 1 } else { column.length_ns() };
-            let looked_at = column.steps(column.start_ns, step_ns).flat_map(|part| {
-                let whole = move |stretch| if is_crowded { Stretch { span: part, ..stretch } } else { stretch };
-                self.stretches_in(part).take(if is_crowded { 1 } else { usize::MAX }).map(whole)
-            });
-            for stretch in looked_at {
+            for stretch in self.some_stretches_in(column) {
                 times_ns[stretch.verdict.limit as usize] += stretch.span.length_ns();
                 covered = Some(covered.map_or(stretch.span, |covered| covered.union(stretch.span)));
             }

@@ -61,7 +61,7 @@ impl Gpu {
 
     /// A server's display chip cannot, nor can a card that has no driver or is passed to a virtual machine.
     pub fn can_render(&self) -> bool {
-        self.has_nvidia_driver() || self.node_folder("renderD").is_some()
+        self.has_nvidia_driver() || self.node_name("renderD").is_some()
     }
 
     /// Whether it is the same device, under the same driver.
@@ -115,7 +115,9 @@ impl Gpu {
 
     /// The name of its `card` or `renderD` node under `/dev/dri`.
     pub fn node_name(&self, kind: &str) -> Option<std::ffi::OsString> {
-        Some(self.node_folder(kind)?.file_name()?.to_owned())
+        // A GPU that sysfs does not show has its node for an address.
+        let node = self.node_folder(kind).or_else(|| Some(PathBuf::from(&self.address)).filter(|it| is_node(it, kind)));
+        Some(node?.file_name()?.to_owned())
     }
 
     /// The sysfs folder of its `card` or `renderD` node. The two are not numbered in step.
