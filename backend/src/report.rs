@@ -134,7 +134,11 @@ impl Report {
 impl StreamReport {
     fn new(focus: Focus<'_>, catalogue: &Catalogue) -> Option<Self> {
         let (table, stream, analyst) = (focus.stream?, focus.stream?.spec.stream()?, Analyst::new(focus));
-        let mut findings = analyst.findings(Span::ALL);
+        let (mut findings, stats, spread) = std::thread::scope(|scope| {
+            let spread = scope.spawn(|| FrameSpread::new(focus, catalogue, Span::ALL));
+            let (findings, stats) = (analyst.findings(Span::ALL), FrameStats::new(table.frames(Span::ALL)));
+            (findings, stats, spread.join().expect("statistics do not panic"))
+        });
         let mut longest: Vec<_> = findings.stutters.iter_mut().collect();
         longest.sort_by(|a, b| b.frame_ms.total_cmp(&a.frame_ms));
         longest.into_iter().take(LISTED_STUTTERS).for_each(|stutter| stutter.suspects = analyst.suspects(stutter));
@@ -142,10 +146,10 @@ impl StreamReport {
             name: stream.name.clone(),
             pid: stream.pid,
             part: stream.part.clone(),
-            stats: FrameStats::new(table.frames(Span::ALL)),
+            stats,
             sampled: stream.sampled,
             limit: analyst.summary(&findings, Span::ALL),
-            spread: FrameSpread::new(focus, catalogue, Span::ALL),
+            spread,
             findings,
         })
     }

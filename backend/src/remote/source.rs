@@ -44,7 +44,7 @@ impl Remote {
     }
 
     /// A fix is for the other machine, and no button here can apply it.
-    fn from_there(&self, problem: Problem) -> Problem {
+    fn named_after_link(&self, problem: Problem) -> Problem {
         let mut problem = problem.made_printable();
         if let Some(fix) = problem.fix.as_mut().filter(|_| !self.link.route.is_root) {
             fix.advice = format!("On {}: {}", self.link.route.name, fix.advice);
@@ -53,7 +53,9 @@ impl Remote {
     }
 
     fn call<T: serde::de::DeserializeOwned>(&self, connection: &Connection, ask: SourceAsk) -> Result<T, Problem> {
-        connection.call(&Ask::Source(self.described.name.clone(), ask)).map_err(|problem| self.from_there(problem))
+        connection
+            .call(&Ask::Source(self.described.name.clone(), ask))
+            .map_err(|problem| self.named_after_link(problem))
     }
 }
 
@@ -70,7 +72,7 @@ impl Source for Remote {
 
     fn offer(&mut self) -> Result<Offer, Problem> {
         let Offered { counters, always, has_hardware, notice } = self.call(&*self.link.connect()?, SourceAsk::Offer)?;
-        self.notice = notice.map(|notice| self.from_there(notice));
+        self.notice = notice.map(|notice| self.named_after_link(notice));
         self.is_stale.store(false, Relaxed);
         let hardware = has_hardware.then(|| RemoteHardware {
             link: self.link.clone(),

@@ -24,6 +24,7 @@ impl Focus<'_> {
                 .map(Point::flat)
                 .collect();
         }
+        self.stream.into_iter().chain(self.table_of(count)).for_each(|table| table.mark_drawn(whole));
         let mut stats = vec![Stat::EMPTY; spans.len()];
         if let Some(mut binned) = self.over_frames(whole) {
             let (counts, mut bins) = (binned.values(count), Bins::new(spans, &mut stats, 0));

@@ -65,7 +65,7 @@ impl CompareView {
             });
             match comparison.as_deref().filter(|_| !self.comparison.is_running()) {
                 Some(Ok(comparison)) => {
-                    drop(ScrollArea::vertical().auto_shrink(false).show(ui, |ui| comparison_ui(ui, comparison)))
+                    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| comparison_ui(ui, comparison));
                 }
                 Some(Err(error)) => drop(ui.colored_label(theme::orange(), toasts::sentence(error))),
                 None => drop(ui.spinner()),

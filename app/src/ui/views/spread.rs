@@ -14,12 +14,15 @@ use crate::ui::background::Background;
 use crate::ui::data::Data;
 use crate::ui::theme;
 
+/// A stream and a range of it.
+type Frames = (Option<TableId>, Span);
+
 #[derive(Default)]
 pub struct SpreadView {
     shows_other_rules: bool,
     counter: Option<String>,
-    frames: Background<(Option<TableId>, Span), Option<FrameSpread>>,
-    of_counter: Background<(Option<TableId>, Span, String, Option<Series>), Option<CounterSpread>>,
+    frames: Background<Frames, Option<FrameSpread>>,
+    of_counter: Background<(Frames, String, Option<Series>), Option<CounterSpread>>,
 }
 
 impl SpreadView {
@@ -29,7 +32,7 @@ impl SpreadView {
         data: &Data,
         catalogue: &Arc<Catalogue>,
         tracks: &[Pick],
-        (stream, range): (Option<TableId>, Span),
+        (stream, range): Frames,
     ) {
         let frames = self.frames.get(ui.ctx(), (stream, range), |_| {
             let (data, catalogue) = (data.clone(), catalogue.clone());
@@ -43,7 +46,7 @@ impl SpreadView {
             }
             ui.separator();
             let Some(id) = self.counter_menu_ui(ui, catalogue, tracks) else { return };
-            let spread = self.of_counter.get(ui.ctx(), (stream, range, id.clone(), catalogue.value(&id)), |_| {
+            let spread = self.of_counter.get(ui.ctx(), ((stream, range), id.clone(), catalogue.value(&id)), |_| {
                 let (data, catalogue) = (data.clone(), catalogue.clone());
                 move || CounterSpread::new(data.snapshot().focus(stream), &catalogue, &id, range)
             });
