@@ -47,7 +47,7 @@ fn known_limits_and_causes_are_found_through_the_probe() {
     for (game, cause) in [
         ("test-game --hitch-every 40 --hitch-spins", "cpu-work"),
         ("test-game --hitch-every 40", "unknown"),
-        ("test-game --compile-every 40 --compiles 100", "shader-compile"),
+        ("test-game --compile-every 40 --compiles 1000", "shader-compile"),
         ("test-gl-game --hitch-every 40", "cpu-work"),
         ("test-gl-game --route proc --compile-every 40", "shader-compile"),
     ] {

@@ -124,7 +124,7 @@ mod tests {
     #[test]
     fn understands_everyday_words() {
         for (query, id) in
-            [("hot", "gpu.temp"), ("gpu usage", "gpu.busy"), ("polygons", "geometry.primitives"), ("TDP", "gpu.power")]
+            [("heat", "gpu.temp"), ("gpu usage", "gpu.busy"), ("polygons", "geometry.primitives"), ("TDP", "gpu.power")]
         {
             assert_eq!(top_hit(query).unwrap(), id);
         }

@@ -7,8 +7,6 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use mcap::records::{Record, op};
-
 use super::codec::Summary;
 use super::records::{self, Found, Records};
 use super::shelf::{Extent, Medium, Shelf, ShelvedBlock};
@@ -148,14 +146,14 @@ impl Scan {
 
     fn channel(&mut self, body: Extent) -> Option<()> {
         let bytes = self.shelf.read(body)?;
-        let Record::Channel(channel) = mcap::parse_record(op::CHANNEL, &bytes).ok()? else { return None };
-        let table = |prefix| channel.topic.strip_prefix(prefix)?.parse().ok().map(TableId);
-        let notes = (channel.topic == NOTES_TOPIC).then_some(Channel::Notes);
+        let (id, topic) = records::channel(&bytes)?;
+        let table = |prefix| topic.strip_prefix(prefix)?.parse().ok().map(TableId);
+        let notes = (topic == NOTES_TOPIC).then_some(Channel::Notes);
         let role = notes
             .or(table(ROWS_TOPIC_PREFIX).map(Channel::Rows))
             .or(table(SUMMARIES_TOPIC_PREFIX).map(Channel::Summaries))
             .filter(|role| self.channels.values().all(|known| known != role))?;
-        self.channels.entry(channel.id).or_insert(role);
+        self.channels.entry(id).or_insert(role);
         Some(())
     }
 

@@ -1,6 +1,6 @@
 //! Finds the MCAP records of a session file, stepping from one header to the next and over damage.
 
-use mcap::records::{Record, op};
+use mcap::records::op;
 
 use super::PROFILE_PREFIX;
 use super::shelf::{Extent, Shelf};
@@ -104,9 +104,17 @@ impl Records<'_> {
     pub fn format_version(&self) -> Option<u32> {
         self.shelf.read(Extent { offset: 0, length: mcap::MAGIC.len() }).filter(|magic| magic == mcap::MAGIC)?;
         let (Found::Header(body), _) = self.at(mcap::MAGIC.len() as u64)? else { return None };
-        match mcap::parse_record(op::HEADER, &self.shelf.read(body)?).ok()? {
-            Record::Header(header) => header.profile.strip_prefix(PROFILE_PREFIX)?.parse().ok(),
-            _ => None,
-        }
+        text(&self.shelf.read(body)?)?.strip_prefix(PROFILE_PREFIX)?.parse().ok()
     }
+}
+
+/// The string that `bytes` begin with. The library's own reader would first allocate whatever length a damaged one claims.
+fn text(bytes: &[u8]) -> Option<&str> {
+    let (length, rest) = bytes.split_first_chunk()?;
+    str::from_utf8(rest.get(..u32::from_le_bytes(*length) as usize)?).ok()
+}
+
+/// The id and the topic in a channel's record.
+pub fn channel(body: &[u8]) -> Option<(u16, &str)> {
+    Some((u16::from_le_bytes(*body.first_chunk()?), text(body.get(4..)?)?))
 }

@@ -1,5 +1,6 @@
 //! Reads a recording's rows from its file when they are needed, and keeps the recent ones within a budget.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -49,7 +50,7 @@ pub enum Medium {
 
 pub struct Shelf {
     medium: Medium,
-    decoder: Mutex<Decoder>,
+
     recent: Mutex<Queue>,
     drawn: Mutex<Queue>,
     /// Offsets of what could not be read.
@@ -58,13 +59,7 @@ pub struct Shelf {
 
 impl Shelf {
     pub fn new(medium: Medium) -> Self {
-        Self {
-            medium,
-            decoder: Mutex::default(),
-            recent: Mutex::default(),
-            drawn: Mutex::default(),
-            damaged: Mutex::default(),
-        }
+        Self { medium, recent: Mutex::default(), drawn: Mutex::default(), damaged: Mutex::default() }
     }
 
     pub fn read(&self, Extent { offset, length }: Extent) -> Option<Vec<u8>> {
@@ -78,8 +73,9 @@ impl Shelf {
     }
 
     pub(super) fn decode<T>(&self, extent: Extent, decode: impl FnOnce(&mut Decoder, &[u8]) -> Option<T>) -> Option<T> {
+        thread_local!(static DECODER: RefCell<Decoder> = RefCell::default());
         let message = self.read(extent)?;
-        decode(&mut self.decoder.lock(), &message)
+        DECODER.with_borrow_mut(|decoder| decode(decoder, &message))
     }
 
     pub fn mark_damaged(&self, offset: u64) {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mcap::records::MessageHeader;
+use mcap::write::NoSeek;
 
 use super::codec::{Encoder, Summary};
 use super::*;
@@ -146,7 +147,7 @@ impl Writer {
 }
 
 struct Output {
-    mcap: mcap::Writer<BufWriter<File>>,
+    mcap: mcap::Writer<NoSeek<BufWriter<File>>>,
     encoder: Encoder,
     notes_channel: u16,
 }
@@ -160,7 +161,7 @@ impl Output {
             .library(concat!("frameglass ", env!("CARGO_PKG_VERSION")))
             .use_chunks(false)
             .disable_seeking(true);
-        let mut mcap = options.create(BufWriter::with_capacity(1 << 16, file)).map_err(cause)?;
+        let mut mcap = options.create(NoSeek::new(BufWriter::with_capacity(1 << 16, file))).map_err(cause)?;
         let notes_channel = mcap.add_channel(0, NOTES_TOPIC, "json+zstd", &BTreeMap::new()).map_err(cause)?;
         let mut output = Self { mcap, encoder: Encoder::new()?, notes_channel };
         output.note(&Note::Setup(setup.clone()))?;

@@ -72,7 +72,8 @@ fn a_read_only_home_stops_neither_the_window_nor_a_recording() {
 fn a_closed_or_full_standard_output_is_no_crash() {
     let (player, demo) = (Player::default(), repository().join("assets/demo.frameglass"));
     std::os::unix::fs::symlink(demo, player.path("demo")).unwrap();
-    for command in ["report demo", "export demo -o -", "export demo --format png -o -", "counters", "compare demo demo"]
+    for command in
+        ["report demo", "export demo -o -", "export demo --format png -o -", "counters", "compare demo --against demo"]
     {
         player.run(&format!("frameglass {command} >&- 2>&-")).succeeded();
         assert_eq!(

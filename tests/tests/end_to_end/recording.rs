@@ -161,7 +161,7 @@ fn the_status_and_arguments_of_a_game_pass_through() {
 fn a_game_starts_even_when_the_probe_and_the_recording_cannot() {
     let mut player = Player::default();
     player.write("not-a-folder", "");
-    player.set("XDG_DATA_HOME", player.path("not-a-folder"));
+    ["XDG_DATA_HOME", "XDG_RUNTIME_DIR"].into_iter().for_each(|name| player.set(name, player.path("not-a-folder")));
     assert!(player.run("frameglass run -- touch ran").succeeded().messages.contains("without the probe"));
     player.run("frameglass record -- touch recorded").failed_with(1, "without being recorded");
     assert!(player.path("ran").exists() && player.path("recorded").exists());

@@ -39,7 +39,7 @@ const FILES: [(&str, &str, Option<&str>); 6] = [
 ];
 
 /// Takes the GPU's hwmon gauges, to put them in their place among the others.
-pub(super) fn survey(context: &Context, gpu: &Gpu, folder: &Path, hwmon: Vec<Gauge>) -> Result<Survey, Problem> {
+pub(super) fn survey(context: &Context, gpu: &Gpu, folder: &Path, mut hwmon: Vec<Gauge>) -> Result<Survey, Problem> {
     let (chip, counters) = (gpu.amd_chip().unwrap_or(Chip::Card), counters());
     let file = |(id, file, total): (&str, &str, Option<&str>)| {
         let counter = described(&counters, id);
@@ -57,9 +57,14 @@ pub(super) fn survey(context: &Context, gpu: &Gpu, folder: &Path, hwmon: Vec<Gau
             survey.notice = Some(Problem::new(reason, message));
         }
     }
-    // The driver takes Raphael's watts for milliwatts.
-    let is_sound = |gauge: &Gauge| chip != Chip::Raphael || !gauge.counters[0].id.starts_with("hwmon.power");
-    survey.gauges.extend(hwmon.into_iter().filter(is_sound));
+    // The driver can take Raphael's watts for milliwatts, and no running processor draws less than one.
+    hwmon.retain_mut(|gauge| {
+        chip != Chip::Raphael || !gauge.counters[0].id.starts_with("hwmon.power") || {
+            gauge.read(crate::time::now_ns());
+            gauge.values[0].is_ok_and(|watts| watts >= 1.0)
+        }
+    });
+    survey.gauges.extend(hwmon);
     let levels = [("amd.shader_level", "pp_dpm_sclk"), ("amd.memory_level", "pp_dpm_mclk")];
     let level = |(id, file)| {
         let has_top = chip != Chip::BoostingCard || id == "amd.memory_level";

@@ -90,7 +90,7 @@ fn main() -> Result<()> {
         for (device, (windows, gpu)) in devices.iter_mut().enumerate() {
             if is_due(arguments.compile_every) {
                 let first = frame as u32 * arguments.compiles + 1;
-                (first..first + arguments.compiles).try_for_each(|seed| gpu.compile_on_another_thread(seed))?;
+                gpu.compile_on_another_thread(first..first + arguments.compiles)?;
             }
             for (number, window) in (1..).zip(windows).filter(|(number, _)| frame % number == 0) {
                 if is_due(arguments.recreate_every) {

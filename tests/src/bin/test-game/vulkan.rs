@@ -142,12 +142,13 @@ impl Gpu {
         }
     }
 
-    pub fn compile_on_another_thread(&self, variant: u32) -> Result<()> {
+    pub fn compile_on_another_thread(&self, mut variants: std::ops::Range<u32>) -> Result<()> {
         let device = &self.device;
-        let pipeline = std::thread::scope(|scope| scope.spawn(|| compile(device, variant)).join());
         // SAFETY: see the module comment.
-        unsafe { device.destroy_pipeline(pipeline.ok().context("the compile panicked")??, None) };
-        Ok(())
+        let compile = |variant| compile(device, variant).map(|made| unsafe { device.destroy_pipeline(made, None) });
+        std::thread::scope(|scope| scope.spawn(|| variants.try_for_each(compile)).join())
+            .ok()
+            .context("the compile panicked")?
     }
 
     fn surfaces(&self) -> khr::surface::Instance {
