@@ -118,21 +118,26 @@ impl Findings {
     }
 
     /// All of them, or where there are many, those at a few moments, each standing for its part of the time.
-    fn some_stretches_in(&self, column: Span) -> Vec<Stretch> {
-        let first: Vec<_> = self.stretches_in(column).take(MOMENTS_IN_COLUMN + 1).collect();
-        if first.len() <= MOMENTS_IN_COLUMN {
-            return first;
+    fn some_stretches_in(&self, column: Span, some: &mut Vec<Stretch>) {
+        some.splice(.., self.stretches_in(column).take(MOMENTS_IN_COLUMN + 1));
+        if some.len() <= MOMENTS_IN_COLUMN {
+            return;
         }
         let at = |part: Span| Some(Stretch { span: part.clipped_to(column)?, ..self.stretches_in(part).next()? });
-        column.steps(column.start_ns, column.length_ns() / MOMENTS_IN_COLUMN as i64 + 1).filter_map(at).collect()
+        some.splice(
+            ..,
+            column.steps(column.start_ns, column.length_ns() / MOMENTS_IN_COLUMN as i64 + 1).filter_map(at),
+        );
     }
 
     /// For drawing: neighbouring columns joined by the limit that each has for most of its time.
     pub fn band(&self, columns: &[Span]) -> Vec<(Span, Limit)> {
         let mut band = Vec::<(Span, Limit)>::new();
+        let mut stretches = Vec::new();
         for &column in columns {
             let (mut times_ns, mut covered) = ([0; Limit::ALL.len()], None::<Span>);
-            for stretch in self.some_stretches_in(column) {
+            self.some_stretches_in(column, &mut stretches);
+            for stretch in &stretches {
                 times_ns[stretch.verdict.limit as usize] += stretch.span.length_ns();
                 covered = Some(covered.map_or(stretch.span, |covered| covered.union(stretch.span)));
             }
@@ -178,7 +183,7 @@ fn mean_over(mut binned: Binned<'_>, series: &Series, spans: &[Span]) -> Option<
 
 /// The value that a share of the values lie below. It reorders them, and they must not be empty.
 fn rank(values: &mut [f64], share: f64) -> f64 {
-    *values.select_nth_unstable_by(((values.len() - 1) as f64 * share).round() as usize, f64::total_cmp).1
+    *values.select_nth_unstable_by(((values.len() - 1) as f64 * share + 0.5) as usize, f64::total_cmp).1
 }
 
 /// The median of the values that are not missing.

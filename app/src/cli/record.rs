@@ -183,8 +183,10 @@ impl Record {
                 // Under Steam nobody reads the terminal.
                 crate::desktop::notify(warning);
             }
-            let left = self.duration.map_or(Follower::PERIOD, |duration| duration.saturating_sub(start.elapsed()));
-            if let Ok(signal) = sleep_on(signals, Instant::now() + left.min(Follower::PERIOD)) {
+            // The end of a game is waited for, and must be seen soon.
+            let period = if child.is_some() { Follower::PERIOD } else { 4 * Follower::PERIOD };
+            let left = self.duration.map_or(period, |duration| duration.saturating_sub(start.elapsed()));
+            if let Ok(signal) = sleep_on(signals, Instant::now() + left.min(period)) {
                 return Some(signal);
             }
             if let Some(gpu) = follower.better_gpu(&context) {

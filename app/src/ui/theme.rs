@@ -194,6 +194,8 @@ pub fn install(ctx: &egui::Context) {
     // After the letters, but before egui's own icons, which use some of the same code points.
     fonts.families.entry(FontFamily::Proportional).or_default().insert(1, "icons".into());
     ctx.set_fonts(fonts);
+    // What is out of sight is not drawn in the first place, and finding a plot's bounds costs as much as making it.
+    ctx.tessellation_options_mut(|options| options.coarse_tessellation_culling = false);
     ctx.set_theme(if IS_LIGHT.load(Relaxed) { egui::Theme::Light } else { egui::Theme::Dark });
     set_style(ctx);
 }

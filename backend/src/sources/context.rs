@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -11,6 +12,9 @@ use crate::event::{Reason, Setup};
 use crate::files::Folders;
 use crate::gpu::Gpu;
 use crate::remote::{Link, Route};
+
+const PRIVATE: &str = "private-";
+const PERIOD_WITHOUT_GAME: Duration = Duration::from_millis(400);
 
 #[derive(Clone)]
 pub struct Context {
@@ -62,7 +66,13 @@ impl Context {
 
     /// Takes a channel of its own, so that only the games that it claims find this monitor, and they find no other.
     pub fn make_private(&mut self) {
-        self.channel = format!("private-{}-{}", std::process::id(), crate::time::now_ns());
+        self.channel = format!("{PRIVATE}{}-{}", std::process::id(), crate::time::now_ns());
+    }
+
+    /// The poll period of a source that only serves games. Waking is most of what a monitor costs, so it does that less
+    /// often while it has none, unless this monitor is starting one.
+    pub(super) fn period_for_games(&self, has_game: bool, period: Duration) -> Duration {
+        if has_game || self.channel.starts_with(PRIVATE) { period } else { period.max(PERIOD_WITHOUT_GAME) }
     }
 
     pub fn claim(&self, game: &mut std::process::Command) {

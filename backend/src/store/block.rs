@@ -84,6 +84,16 @@ impl Detail {
     pub fn walk(&self, spec: &TableSpec, series: usize, bins: &mut Bins<'_>) {
         self.mark_drawn();
         let (spans, combine) = (&self.rows.spans, combine(spec, series));
+        let take_rows = |rows: std::ops::Range<usize>, values: &[f64], bins: &mut Bins<'_>| {
+            let samples = spans[rows.clone()].iter().zip(&values[rows]);
+            bins.take_run(samples.map(|(span, value)| (*span, Stat::of(combine, *span, *value))), i64::MAX);
+        };
+        let length_ns = self.rows.span().unwrap_or_default().length_ns();
+        let are_leaves_too_wide =
+            bins.tolerance_ns > 0 && bins.tolerance_ns < length_ns / spans.len().div_ceil(FAN_OUT) as i64;
+        if are_leaves_too_wide && spec.formula_of(series).is_none() {
+            return take_rows(0..spans.len(), &self.rows.columns[series], bins);
+        }
         let Summarised { derived, pyramid } = self.series[series].get_or_init(|| {
             let derived = spec.formula_of(series).map(|formula| per_row(spec, &self.rows, formula));
             let values = derived.as_ref().unwrap_or_else(|| &self.rows.columns[series]);
@@ -97,11 +107,7 @@ impl Detail {
             let rows = rows_of(leaves);
             Span::new(spans[rows.start].start_ns, spans[rows.end - 1].end_ns)
         };
-        pyramid.walk(bins, &span_of, &mut |leaf, bins| {
-            for row in rows_of(leaf..leaf + 1) {
-                bins.take_sample(spans[row], &Stat::of(combine, spans[row], values[row]));
-            }
-        });
+        pyramid.walk(bins, &span_of, &mut |leaf, bins| take_rows(rows_of(leaf..leaf + 1), values, bins));
     }
 }
 

@@ -41,27 +41,37 @@ impl Pyramid {
         span_of: &impl Fn(Range<usize>) -> Span,
         open: &mut impl FnMut(usize, &mut Bins<'_>),
     ) {
-        if let Some(top) = self.levels.len().checked_sub(1) {
-            self.walk_node(top, 0, bins, span_of, open);
-        }
+        let (Some(top), leaves) = (self.levels.len().checked_sub(1), self.leaves().len()) else { return };
+        // The nodes above those that are about as wide as a bin would only be opened.
+        let leaves_in_bin = bins.tolerance_ns as f64 * leaves as f64 / span_of(0..leaves).length_ns() as f64;
+        let height = match bins.tolerance_ns > 0 && bins.whole().contains(span_of(0..leaves)) {
+            true => top.min((leaves_in_bin as usize).max(1).ilog2() as usize / FAN_OUT_BITS),
+            false => top,
+        };
+        self.walk_nodes(height, 0..self.levels[height].len(), bins, span_of, open);
     }
 
-    fn walk_node(
+    fn walk_nodes(
         &self,
         height: usize,
-        index: usize,
+        mut nodes: Range<usize>,
         bins: &mut Bins<'_>,
         span_of: &impl Fn(Range<usize>) -> Span,
         open: &mut impl FnMut(usize, &mut Bins<'_>),
     ) {
-        let shift = FAN_OUT_BITS * height;
-        let leaves = index << shift..((index + 1) << shift).min(self.leaves().len());
-        if bins.take_whole(span_of(leaves), &self.levels[height][index], bins.tolerance_ns) {
-            return;
-        }
-        let Some(below) = height.checked_sub(1) else { return open(index, bins) };
-        for child in index * FAN_OUT..((index + 1) * FAN_OUT).min(self.levels[below].len()) {
-            self.walk_node(below, child, bins, span_of, open);
+        let (shift, leaves) = (FAN_OUT_BITS * height, self.leaves().len());
+        let part = |(index, stat): (usize, &Stat)| (span_of(index << shift..((index + 1) << shift).min(leaves)), *stat);
+        loop {
+            nodes.start +=
+                bins.take_run(nodes.clone().zip(&self.levels[height][nodes.clone()]).map(part), bins.tolerance_ns);
+            let Some(index) = nodes.next() else { return };
+            match height.checked_sub(1) {
+                Some(below) => {
+                    let children = index * FAN_OUT..((index + 1) * FAN_OUT).min(self.levels[below].len());
+                    self.walk_nodes(below, children, bins, span_of, open);
+                }
+                None => open(index, bins),
+            }
         }
     }
 }
@@ -88,6 +98,11 @@ impl<'a> Bins<'a> {
         Self { spans, stats, tolerance_ns, next: 0 }
     }
 
+    /// From the first bin to the last.
+    pub fn whole(&self) -> Span {
+        self.spans.first().zip(self.spans.last()).map_or(Span::default(), |(first, last)| first.union(*last))
+    }
+
     /// Deals with a summary unless it must be looked into.
     #[inline]
     pub fn take_whole(&mut self, span: Span, stat: &Stat, tolerance_ns: i64) -> bool {
@@ -111,6 +126,40 @@ impl<'a> Bins<'a> {
     #[inline]
     pub fn take_sample(&mut self, span: Span, stat: &Stat) {
         self.take_whole(span, stat, i64::MAX);
+    }
+
+    /// Takes neighbouring parts in order, for as long as none must be looked into, and returns how many that were. This
+    /// is where drawing spends its time, so the bin that is being filled stays in registers.
+    #[inline]
+    pub fn take_run(&mut self, parts: impl Iterator<Item = (Span, Stat)>, tolerance_ns: i64) -> usize {
+        let (mut total, mut taken) = (Stat::EMPTY, 0);
+        let bin = |bins: &Self, index: usize| bins.spans.get(index).copied().unwrap_or_default();
+        let mut current = bin(self, self.next);
+        for (span, stat) in parts {
+            if current.contains(span) {
+                total.add(&stat);
+            } else {
+                let (index, following) = (self.next, bin(self, self.next + 1));
+                self.stats.get_mut(index).into_iter().for_each(|sum| sum.add(&total));
+                total = Stat::EMPTY;
+                let is_across = current.start_ns <= span.start_ns
+                    && span.start_ns < current.end_ns
+                    && following.start_ns == current.end_ns
+                    && span.end_ns <= following.end_ns;
+                if is_across && span.length_ns() <= tolerance_ns {
+                    let share = (current.end_ns - span.start_ns) as f64 / span.length_ns() as f64;
+                    self.stats[index].add_share(&stat, share);
+                    total.add_share(&stat, 1.0 - share);
+                    self.next += 1;
+                } else if !self.take_whole(span, &stat, tolerance_ns) {
+                    return taken;
+                }
+                current = bin(self, self.next);
+            }
+            taken += 1;
+        }
+        self.stats.get_mut(self.next).into_iter().for_each(|sum| sum.add(&total));
+        taken
     }
 
     #[inline]

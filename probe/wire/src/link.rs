@@ -7,6 +7,7 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
+use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::net::{
     self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -70,6 +71,10 @@ impl Listener {
 
     /// The next waiting probe of this user.
     pub fn accept(&self) -> Option<Link> {
+        // The kernel makes a socket before it looks whether anyone waits, which costs several times this question.
+        let is_anyone_there =
+            rustix::event::poll(&mut [PollFd::new(&self.0, PollFlags::IN)], Some(&Default::default()));
+        is_anyone_there.is_ok_and(|count| count > 0).then_some(())?;
         std::iter::from_fn(|| net::accept_with(&self.0, FLAGS).ok()).find_map(Link::to_same_user)
     }
 }

@@ -4,8 +4,8 @@
 //! Each part is a strip of triangles with its corners on the centres of the pixel columns, where the rasteriser takes
 //! its samples. A column so covers exactly its own extent, at two vertices, and flat runs cost nothing.
 
-use eframe::egui::epaint::Vertex;
-use eframe::egui::{Color32, Mesh, Rangef, pos2};
+use eframe::egui::epaint::{Vertex, WHITE_UV};
+use eframe::egui::{Color32, Mesh, Rangef, Rect, pos2};
 use frameglass_backend::store::Point;
 use frameglass_backend::time::Span;
 
@@ -13,6 +13,8 @@ use super::axis::Axis;
 use crate::ui::theme;
 
 const DASH_POINTS: f32 = 4.0;
+/// Under a band, nobody sees where the faint fill ends, so it has a corner in only one column of this many.
+const COLUMNS_PER_FILL: usize = 8;
 
 #[derive(Default)]
 pub struct Curve {
@@ -30,17 +32,22 @@ pub struct Area {
     pub pixels_per_point: f32,
 }
 
+/// Rounds down what is on screen. `floor` is a call into libc on x86-64, and too slow for every vertex.
+fn whole(pixels: f32) -> f32 {
+    pixels as i32 as f32
+}
+
 impl Area {
     pub fn y_of(self, value: f64) -> f32 {
-        let share = ((value - self.bottom) / (self.top - self.bottom)) as f32;
+        let share = ((value - self.bottom) * (self.top - self.bottom).recip()) as f32;
         self.y_range.max - share.clamp(-1.0, 2.0) * self.y_range.span()
     }
 
     /// Widened to whole pixels, so that a line is equally thick everywhere.
     fn line(self, low: f32, high: f32, width: f32) -> [f32; 2] {
-        let (scale, pixels) = (self.pixels_per_point, (width * self.pixels_per_point).round().max(1.0));
-        let snapped = |y: f32| (y * scale - pixels / 2.0).round();
-        [snapped(low) / scale, (snapped(high) + pixels) / scale]
+        let (scale, pixels) = (self.pixels_per_point, whole(width * self.pixels_per_point + 0.5).max(1.0));
+        let snapped = |y: f32| whole(y * scale - pixels / 2.0 + 0.5);
+        [snapped(low), snapped(high) + pixels].map(|y| y * scale.recip())
     }
 }
 
@@ -66,7 +73,7 @@ impl Curve {
         let (scale, per_point) = (area.pixels_per_point, area.axis.ns_per_point());
         let first_x = f64::from(area.axis.x_range.min) + (first.start_ns - area.axis.span.start_ns) as f64 / per_point;
         let step = first.length_ns() as f64 / per_point;
-        let x = |index: usize| (((first_x + (index as f64 + 0.5) * step) as f32 * scale).floor() + 0.5) / scale;
+        let x = |index: usize| (whole((first_x + (index as f64 + 0.5) * step) as f32 * scale) + 0.5) * scale.recip();
         let (xs, mut start) = (Vec::from_iter((0..self.points.len()).map(x)), 0);
         for points in self.points.chunk_by(|a, b| a.value.is_nan() == b.value.is_nan()) {
             start += points.len();
@@ -76,26 +83,27 @@ impl Curve {
 
     /// Only a curve that is alone in its plot is filled down to zero.
     pub fn add_to(&self, mesh: &mut Mesh, area: Area, colour: Color32, is_filled: bool) {
-        let mut extents = Vec::new();
+        let overhang = 0.5 / area.pixels_per_point;
         self.stretches(area, |xs, points| {
-            let mut strip = |extent: &dyn Fn(usize) -> [f32; 2], colour| {
-                extents.clear();
-                extents.extend((0..xs.len()).map(extent));
-                add_strip(mesh, xs, &extents, 0.5 / area.pixels_per_point, colour);
-            };
             let (ys, zero) = (Vec::from_iter(points.iter().map(|point| area.y_of(point.value))), area.y_of(0.0));
-            is_filled.then(|| strip(&|index| [ys[index], zero], colour.gamma_multiply(theme::FILL_OPACITY)));
+            let has_band = 2 * points.iter().filter(|point| point.min < point.max).count() > points.len();
+            if is_filled {
+                let last = xs.len() - 1;
+                let corners = (0..last).step_by(if has_band { COLUMNS_PER_FILL } else { 1 }).chain([last]);
+                let (xs, extents): (Vec<_>, Vec<_>) = corners.map(|index| (xs[index], [ys[index], zero])).unzip();
+                add_strip(mesh, &xs, &extents, overhang, colour.gamma_multiply(theme::FILL_OPACITY));
+            }
             if points.iter().any(|point| point.min < point.max) {
-                let band = |index: usize| [area.y_of(points[index].max), area.y_of(points[index].min)];
-                strip(&band, colour.gamma_multiply(theme::BAND_OPACITY));
+                let band = Vec::from_iter(points.iter().map(|point| [area.y_of(point.max), area.y_of(point.min)]));
+                add_strip(mesh, xs, &band, overhang, colour.gamma_multiply(theme::BAND_OPACITY));
             }
             // Each column reaches halfway to its neighbours.
-            let line = |index: usize| {
-                let [before, after] =
-                    [index.saturating_sub(1), (index + 1).min(ys.len() - 1)].map(|at| ys[at].midpoint(ys[index]));
-                area.line(ys[index].min(before).min(after), ys[index].max(before).max(after), theme::LINE_WIDTH)
-            };
-            strip(&line, colour);
+            let padded = [&ys[..1], &ys, &ys[ys.len() - 1..]].concat();
+            let line = padded.array_windows().map(|&[before, y, after]| {
+                let [before, after] = [(before + y) / 2.0, (after + y) / 2.0];
+                area.line(y.min(before).min(after), y.max(before).max(after), theme::LINE_WIDTH)
+            });
+            add_strip(mesh, xs, &Vec::from_iter(line), overhang, colour);
         });
     }
 
@@ -103,8 +111,12 @@ impl Curve {
         let dash = (DASH_POINTS * area.pixels_per_point) as usize;
         self.stretches(area, |xs, points| {
             for (xs, points) in xs.chunks(dash.max(1)).zip(points.chunks(dash.max(1))).step_by(2) {
-                let y = area.y_of(points[0].value);
-                add_strip(mesh, xs, &vec![area.line(y, y, 1.0); xs.len()], 0.5 / area.pixels_per_point, colour);
+                let (y, overhang) = (area.y_of(points[0].value), 0.5 / area.pixels_per_point);
+                let [top, bottom] = area.line(y, y, 1.0);
+                mesh.add_colored_rect(
+                    Rect::from_x_y_ranges(xs[0] - overhang..=xs[xs.len() - 1] + overhang, top..=bottom),
+                    colour,
+                );
             }
         });
     }
@@ -112,17 +124,22 @@ impl Curve {
 
 /// Its ends reach `overhang` further, to the edges of their columns.
 fn add_strip(mesh: &mut Mesh, xs: &[f32], extents: &[[f32; 2]], overhang: f32, color: Color32) {
-    let (first, last) = (mesh.vertices.len() as u32, xs.len() - 1);
-    let mut add = |x: f32, extent: [f32; 2]| {
-        mesh.vertices.extend(extent.map(|y| Vertex { pos: pos2(x, y), uv: eframe::egui::epaint::WHITE_UV, color }));
-    };
-    add(xs[0] - overhang, extents[0]);
-    for index in 0..=last {
-        if extents[index] != extents[index.saturating_sub(1)] || extents[index] != extents[(index + 1).min(last)] {
-            add(xs[index], extents[index]);
-        }
+    let (first, last) = (mesh.vertices.len(), xs.len() - 1);
+    let corners = |x: f32, extent: [f32; 2]| extent.map(|y| Vertex { pos: pos2(x, y), uv: WHITE_UV, color });
+    mesh.vertices.resize(first + 2 * (xs.len() + 2), Vertex::default());
+    let (pairs, mut count) = (mesh.vertices[first..].as_chunks_mut().0, 1);
+    pairs[0] = corners(xs[0] - overhang, extents[0]);
+    for (index, (x, extent)) in xs.iter().zip(extents).enumerate() {
+        pairs[count] = corners(*x, *extent);
+        count +=
+            usize::from((*extent != extents[index.saturating_sub(1)]) | (*extent != extents[(index + 1).min(last)]));
     }
-    add(xs[last] + overhang, extents[last]);
-    let quads = (first..mesh.vertices.len() as u32 - 2).step_by(2);
-    mesh.indices.extend(quads.flat_map(|at| [at, at + 1, at + 2, at + 1, at + 2, at + 3]));
+    pairs[count] = corners(xs[last] + overhang, extents[last]);
+    mesh.vertices.truncate(first + 2 * (count + 1));
+
+    let first_index = mesh.indices.len();
+    mesh.indices.resize(first_index + 6 * count, 0);
+    for (quad, at) in mesh.indices[first_index..].as_chunks_mut().0.iter_mut().zip((first as u32..).step_by(2)) {
+        *quad = [at, at + 1, at + 2, at + 1, at + 2, at + 3];
+    }
 }

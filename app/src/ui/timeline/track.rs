@@ -1,5 +1,7 @@
 //! The header and the plot of one counter, or of several that are overlaid.
 
+use std::sync::Arc;
+
 use eframe::egui::{self, Align, Align2, Color32, Label, Layout, Mesh, Rangef, Rect, Ui, pos2, vec2};
 use frameglass_backend::counter::{Kind, Pick, Scale, Series};
 use frameglass_backend::event::TableId;
@@ -47,6 +49,8 @@ pub struct Track {
     /// The first line's maximum, which has no name, and its guides.
     limits: Vec<(String, Curve, f64)>,
     top: SoftLimit,
+    /// Kept for its memory.
+    mesh: Arc<Mesh>,
 }
 
 struct Line {
@@ -137,14 +141,16 @@ impl Track {
         axis.paint_grid(ui.painter(), y_range, &marks[0], &marks[1]);
         paint_missing(ui, y_range, scene, &first.series, &first.curve);
 
-        let (area, mut mesh) =
-            (Area { axis, y_range, bottom: lowest, top, pixels_per_point: ui.pixels_per_point() }, Mesh::default());
+        let area = Area { axis, y_range, bottom: lowest, top, pixels_per_point: ui.pixels_per_point() };
+        let mesh = Arc::make_mut(&mut self.mesh);
+        mesh.vertices.clear();
+        mesh.indices.clear();
         for (line, colour) in self.lines.iter().zip(colours) {
-            line.curve.add_to(&mut mesh, area, *colour, colours.len() == 1);
+            line.curve.add_to(mesh, area, *colour, colours.len() == 1);
         }
-        limits.iter().for_each(|(_, limit, _)| limit.add_dashes_to(&mut mesh, area, theme::dim()));
+        limits.iter().for_each(|(_, limit, _)| limit.add_dashes_to(mesh, area, theme::dim()));
         // A line at the very top or bottom must not be cut in half.
-        ui.painter_at(rect.expand2(vec2(0.0, 2.0))).add(mesh);
+        ui.painter_at(rect.expand2(vec2(0.0, 2.0))).add(self.mesh.clone());
         // Side by side, since guides may lie too close together to be named one above the other.
         let mut right = rect.right() - 4.0;
         for (name, limit, highest) in limits.into_iter().filter(|(name, ..)| !name.is_empty()) {

@@ -1,6 +1,7 @@
 //! Frames from the probes in games.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use frameglass_wire::record::{Activity, Api, Present, PresentMode, Timing};
 
@@ -94,6 +95,9 @@ fn lacking((api, has_stamps, sees_compiles): Abilities) -> Vec<(&'static str, &'
     lacking
 }
 
+/// Frames wait in their game's ring, and reach the store no more often than this anyway.
+const POLL_PERIOD: Duration = Duration::from_millis(200);
+
 struct Frames(Context);
 
 impl Source for Frames {
@@ -157,6 +161,10 @@ impl Reader for FramesReader {
         let games = self.games.connected.iter().filter(|game| game.is_running && game.has_presented());
         *self.context.games.lock() = games.map(|game| game.stream.pid).collect();
         Ok(())
+    }
+
+    fn poll_period(&self, _: Duration) -> Duration {
+        self.context.period_for_games(!self.games.connected.is_empty(), POLL_PERIOD)
     }
 }
 

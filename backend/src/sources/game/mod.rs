@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::proc_file::{ProcFile, growth, tick_ms};
 use super::{Context, Problem, Rates, Reader, Request, Source};
@@ -73,6 +74,10 @@ impl Reader for GamesReader {
             }
         }
         Ok(())
+    }
+
+    fn poll_period(&self, period: Duration) -> Duration {
+        self.context.period_for_games(!self.games.is_empty(), period)
     }
 }
 

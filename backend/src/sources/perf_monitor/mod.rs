@@ -171,6 +171,9 @@ impl Source for Counters {
     }
 }
 
+/// With nothing picked, a poll only takes in what a game's driver offers.
+const UNPICKED_PERIOD: Duration = Duration::from_secs(1);
+
 struct CountsReader {
     context: Context,
     games: Arc<Mutex<Games>>,
@@ -206,5 +209,9 @@ impl Reader for CountsReader {
         seen.can_list = seen.listing.is_none() && games.connected.iter().any(game::Game::can_list);
         sink.notice = games.connected.iter().rev().find_map(|game| game.tables.problem().cloned());
         Ok(())
+    }
+
+    fn poll_period(&self, period: Duration) -> Duration {
+        if self.wanted.is_empty() { UNPICKED_PERIOD } else { period }
     }
 }

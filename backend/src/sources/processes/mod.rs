@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -245,5 +246,10 @@ impl Reader for UseReader {
         }
         (sink.processes, self.last_ns) = (Some(processes), now_ns);
         Ok(())
+    }
+
+    /// Only a game's stutters need the finer rate.
+    fn poll_period(&self, period: Duration) -> Duration {
+        if self.source.context.games.lock().is_empty() { 2 * period } else { period }
     }
 }

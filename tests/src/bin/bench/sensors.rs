@@ -85,6 +85,7 @@ fn monitoring(arguments: &Arguments) -> Result<()> {
     let _processes = (0..arguments.processes).map(|_| start()).collect::<Result<Vec<_>>>()?;
 
     let ours = player.start("frameglass record --root root -o session").recording();
+    let alone_percent = load_percent(&ours.pid().to_string());
     let plain = player.start(&format!("'{}/bench' sensors --plain-loop root", programs().display()));
     let (threads, plain_percent) = std::thread::scope(|scope| {
         let plain_percent = scope.spawn(|| load_percent(&plain.pid().to_string()));
@@ -95,7 +96,7 @@ fn monitoring(arguments: &Arguments) -> Result<()> {
 
     let percent: f64 = threads.values().sum();
     println!("{} processes of {} descriptors, and {CLIENTS} GPU clients", arguments.processes, arguments.descriptors);
-    println!("frameglass record: {percent:.3} % of a core");
+    println!("frameglass record: {alone_percent:.3} % of a core alone, and {percent:.3} % beside the plain loop");
     threads.iter().filter(|(_, load)| **load >= 0.001).for_each(|(name, load)| println!("  {name}: {load:.3} %"));
     println!("plain loop: {plain_percent:.3} %, {:.1} times as much", plain_percent / percent);
     Ok(())

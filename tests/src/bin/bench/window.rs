@@ -82,7 +82,6 @@ impl Opened {
 
     /// Any zoom makes every track reduce its samples afresh.
     fn zoomed_ms(&mut self, factor: f32) -> f64 {
-        std::thread::sleep(Duration::from_millis(16));
         self.frame_ms(vec![Event::PointerMoved(pos2(900.0, 600.0)), Event::Zoom(factor)])
     }
 
@@ -96,7 +95,11 @@ impl Opened {
         let times: Vec<_> = [step, 1.0 / step]
             .into_iter()
             .flat_map(|factor| [factor; 150])
-            .map(|factor| self.zoomed_ms(factor))
+            .map(|factor| {
+                // At a display's pace, so that rows arrive from the file as they would.
+                std::thread::sleep(Duration::from_millis(16));
+                self.zoomed_ms(factor)
+            })
             .collect();
         [times.iter().sum::<f64>() / times.len() as f64, times.into_iter().fold(0.0, f64::max)]
     }
@@ -140,13 +143,10 @@ fn searching(player: &Player) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The software rasteriser's threads are left out; what it does on the window's own thread cannot be.
-fn own_load(window: &Window<'_>) -> f64 {
-    thread_loads(&window.pid().to_string())
-        .into_iter()
-        .filter(|(name, _)| !name.starts_with("llvmpipe"))
-        .map(|it| it.1)
-        .sum()
+fn print_load(what: &str, window: &Window<'_>) {
+    let loads = thread_loads(&window.pid().to_string());
+    let threads = loads.iter().filter(|(_, load)| **load >= 0.005).map(|(name, load)| format!(", {name} {load:.2}"));
+    println!("{what}: {:.3} % of a core{}", loads.values().sum::<f64>(), threads.collect::<String>());
 }
 
 fn live(mut player: Player) -> anyhow::Result<()> {
@@ -157,12 +157,14 @@ fn live(mut player: Player) -> anyhow::Result<()> {
     println!("the first plots are on screen within {:.0} ms of launch", 1e3 * start.elapsed().as_secs_f64());
     drop(program);
 
-    let window = Window::open(&player, "");
+    // Mesa then takes every call and draws nothing, which leaves the software rasteriser out.
+    let open = |arguments: &str| Window::run(&player, &format!("env GALLIUM_NOOP=true frameglass {arguments}"));
+    let window = open("");
     let _game = player.start("frameglass run -- test-game --frames 1000000 --cap-fps 60");
     window.wait_for_title("test-game");
     let other =
         Window::found_by(&player, "display -geometry +1500+900 -title other -size 64x64 xc:gray", "--name other");
-    println!("live, unfocused: {:.2} % of a core", own_load(&window));
+    print_load("live, unfocused", &window);
 
     println!(
         "  at most {:.0} MB, of which {:.0} are heap",
@@ -171,13 +173,10 @@ fn live(mut player: Player) -> anyhow::Result<()> {
     );
     other.resize(1920, 1080);
     other.move_to(0, 0);
-    println!("live, hidden: {:.2} % of a core", own_load(&window));
+    print_load("live, hidden", &window);
     drop((window, other));
-    let window = Window::open(
-        &player,
-        &format!("'{}'", frameglass_tests::repository().join("assets/demo.frameglass").display()),
-    );
-    println!("a file, untouched: {:.3} % of a core", own_load(&window));
+    let window = open(&format!("'{}'", frameglass_tests::repository().join("assets/demo.frameglass").display()));
+    print_load("a file, untouched", &window);
     Ok(())
 }
 
