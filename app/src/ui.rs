@@ -37,6 +37,7 @@ mod data;
 mod dialogs;
 mod fit;
 mod glance;
+mod heap;
 mod history;
 mod hot_spots;
 mod jobs;
@@ -63,8 +64,8 @@ mod views;
 
 const FOCUSED_REPAINT: Duration = Duration::from_millis(33);
 /// The window is unfocused whenever the game is played, which is when it must cost least.
-const UNFOCUSED_REPAINT: Duration = Duration::from_millis(333);
-const HIDDEN_REPAINT: Duration = Duration::from_secs(1);
+const UNFOCUSED_REPAINT: Duration = Duration::from_millis(500);
+const HIDDEN_REPAINT: Duration = Duration::from_secs(2);
 
 pub enum Start {
     Live,
@@ -124,6 +125,7 @@ pub struct App {
 
 impl App {
     pub fn new(ctx: &egui::Context, machine: Context, gpus: Vec<Gpu>, start: Start) -> anyhow::Result<Self> {
+        heap::keep_between_frames();
         theme::install(ctx);
         let mut app = Self {
             ctx: ctx.clone(),

@@ -184,7 +184,7 @@ impl Record {
                 crate::desktop::notify(warning);
             }
             // The end of a game is waited for, and must be seen soon.
-            let period = if child.is_some() { Follower::PERIOD } else { 4 * Follower::PERIOD };
+            let period = Duration::from_millis(if child.is_some() { 250 } else { 1000 });
             let left = self.duration.map_or(period, |duration| duration.saturating_sub(start.elapsed()));
             if let Ok(signal) = sleep_on(signals, Instant::now() + left.min(period)) {
                 return Some(signal);

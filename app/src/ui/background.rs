@@ -11,6 +11,10 @@ const PERIOD: Duration = Duration::from_millis(250);
 /// The window is unfocused whenever the game is played.
 const UNFOCUSED_PERIOD: Duration = Duration::from_secs(1);
 
+pub fn period(ctx: &egui::Context) -> Duration {
+    if ctx.input(|input| input.focused) { PERIOD } else { UNFOCUSED_PERIOD }
+}
+
 pub struct Background<Key, Value> {
     started: Option<(Key, Instant)>,
     running: Option<Receiver<Value>>,
@@ -37,13 +41,15 @@ impl<Key: PartialEq, Value: Send + 'static> Background<Key, Value> {
             Some(Err(TryRecvError::Empty)) | None => {}
         }
         if self.running.is_none() && self.started.as_ref().is_none_or(|(known, _)| *known != key) {
-            let period = if ctx.input(|input| input.focused) { PERIOD } else { UNFOCUSED_PERIOD };
+            let period = period(ctx);
             if self.started.as_ref().is_some_and(|(_, time)| time.elapsed() < period) {
                 ctx.request_repaint_after(period);
             } else {
                 let ((result, running), work, ctx) = (bounded(1), prepare(self.value.clone()), ctx.clone());
                 (self.started, self.running) = (Some((key, Instant::now())), Some(running));
-                std::thread::spawn(move || result.send(work()).map(|()| ctx.request_repaint_after(period / 5)));
+                // While the view moves, the next frame comes before this one would.
+                let delay = if period == PERIOD { period / 5 } else { period };
+                std::thread::spawn(move || result.send(work()).map(|()| ctx.request_repaint_after(delay)));
             }
         }
         self.value.clone()

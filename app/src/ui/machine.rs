@@ -1,8 +1,8 @@
 //! Keeps the live view on the game's GPU, and offers what `doctor` does for a bug report.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, bounded};
+use crossbeam_channel::{Receiver, Sender, bounded};
 use eframe::egui::{self, Label, RichText, Ui};
 use frameglass_backend::doctor::{Check, bundle, self_test};
 use frameglass_backend::gpu::{Follower, Gpu};
@@ -13,10 +13,13 @@ use lucide_icons::Icon;
 use super::dialogs::Dialog;
 use super::{App, notices, theme};
 
+const LOOK_PERIOD: Duration = Duration::from_secs(1);
+
 /// Runs the follower on a thread of its own, since it may wait for a driver.
 pub struct Following {
-    /// What the live view reads, while there is one.
-    machine: Arc<Mutex<Option<Context>>>,
+    /// What the live view reads. Without one, the thread sleeps.
+    looks: Sender<Context>,
+    looked_at: Instant,
     /// All GPUs, and the one to switch to.
     news: Receiver<(Vec<Gpu>, Option<Gpu>)>,
 }
@@ -24,22 +27,18 @@ pub struct Following {
 impl Following {
     pub fn start(ctx: &egui::Context, machine: &Context, mut gpus: Vec<Gpu>) -> Self {
         let (ctx, mut follower) = (ctx.clone(), Follower::new(machine, gpus.clone()));
-        let (machine, (sender, news)) = (Arc::new(Mutex::new(None::<Context>)), bounded(1));
-        let shown = Arc::downgrade(&machine);
+        let ((looks, asked), (sender, news)) = (bounded::<Context>(1), bounded(1));
         std::thread::spawn(move || {
-            while let Some(machine) =
-                shown.upgrade().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner).clone())
-            {
-                let better = machine.and_then(|machine| follower.better_gpu(&machine));
+            for machine in asked {
+                let better = follower.better_gpu(&machine);
                 if better.is_some() || gpus != follower.gpus {
                     gpus.clone_from(&follower.gpus);
                     let _ = sender.send((gpus.clone(), better));
                     ctx.request_repaint();
                 }
-                std::thread::sleep(Follower::PERIOD);
             }
         });
-        Self { machine, news }
+        Self { looks, looked_at: Instant::now(), news }
     }
 }
 
@@ -49,8 +48,10 @@ impl App {
             self.gpus = gpus;
             better.filter(|_| !self.machine.is_gpu_chosen).into_iter().for_each(|gpu| self.go_on_with(gpu));
         }
-        let machine = self.monitor().map(|_| self.machine.clone());
-        *self.following.machine.lock().unwrap_or_else(PoisonError::into_inner) = machine;
+        if self.monitor().is_some() && self.following.looked_at.elapsed() >= LOOK_PERIOD {
+            self.following.looked_at = Instant::now();
+            let _ = self.following.looks.try_send(self.machine.clone());
+        }
     }
 
     /// Unlike a choice in the menu, this keeps the game's frames, and a recording.

@@ -1,7 +1,6 @@
 //! Notices GPUs that come and go, and which of them a game runs on.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use super::{Gpu, choose, discover};
 use crate::files::entries;
@@ -28,15 +27,12 @@ fn cards(context: &Context) -> Vec<PathBuf> {
 }
 
 impl Follower {
-    /// How often to call `better_gpu`.
-    pub const PERIOD: Duration = Duration::from_millis(250);
-
     pub fn new(context: &Context, gpus: Vec<Gpu>) -> Self {
         Self { gpus, cards: cards(context), listed_ns: now_ns(), game: None, looks_ns: Vec::new() }
     }
 
     /// The GPU to read in place of the context's: the newest game's, or any at all if that one has gone. A GPU that the
-    /// user chose is kept. This may take as long as starting NVML does.
+    /// user chose is kept. Call it about once a second; it may take as long as starting NVML does.
     pub fn better_gpu(&mut self, context: &Context) -> Option<Gpu> {
         context.remote_name().is_none().then_some(())?;
         let now_ns = now_ns();

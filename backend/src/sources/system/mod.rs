@@ -28,7 +28,7 @@ impl Source for System {
 
     fn rates(&self) -> Option<Rates> {
         // The kernel counts CPU time in hundredths of a second.
-        Some(Rates { usual_hz: 10.0, highest_hz: 100.0 })
+        Some(Rates { usual_hz: 5.0, highest_hz: 100.0 })
     }
 
     fn offer(&mut self) -> Result<Offer, Problem> {

@@ -111,20 +111,32 @@ fn quietly<'a>(player: &'a Player, line: &'a str) -> impl FnMut() + 'a {
     }
 }
 
+#[allow(unsafe_code)]
+fn process_cpu_ns(pid: i32) -> f64 {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call only writes to the variable that it is given.
+    let failure = unsafe { libc::clock_getcpuclockid(pid, &mut clock) | libc::clock_gettime(clock, &mut time) };
+    assert_eq!(failure, 0, "the process runs");
+    time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
+}
+
 /// The share of one core that a process uses over ten seconds, once it has settled.
 fn load_percent(pid: &str) -> f64 {
     thread_loads(pid).values().sum()
 }
 
-/// The same for each of its threads, by name.
+/// The same for each of its threads, by name. Those that came and went meanwhile have one entry.
 fn thread_loads(pid: &str) -> BTreeMap<String, f64> {
     let mut cpu_ns = BTreeMap::<String, f64>::new();
     let mut add = |sign: f64| {
+        let mut others_ns = process_cpu_ns(pid.parse().expect("it is a process id"));
         for thread in std::fs::read_dir(format!("/proc/{pid}/task")).expect("the process runs").flatten() {
-            let read = |file| std::fs::read_to_string(thread.path().join(file)).expect("the thread runs");
-            let used_ns = read("schedstat").split(' ').next().and_then(|ns| ns.parse::<f64>().ok());
-            *cpu_ns.entry(read("comm").trim().to_owned()).or_default() += sign * used_ns.expect("a number comes first");
+            let read = |file| std::fs::read_to_string(thread.path().join(file)).unwrap_or_default();
+            let used_ns = read("schedstat").split(' ').next().and_then(|ns| ns.parse().ok()).unwrap_or(0.0);
+            *cpu_ns.entry(read("comm").trim().to_owned()).or_default() += sign * used_ns;
+            others_ns -= used_ns;
         }
+        *cpu_ns.entry("short-lived threads".to_owned()).or_default() += sign * others_ns;
     };
     std::thread::sleep(Duration::from_secs(2));
     add(-1.0);

@@ -83,7 +83,7 @@ fn open_window(player: &Player, name: &str) -> (f64, f64) {
     }
     let seconds = start.elapsed().as_secs_f64();
     while load_percent(&program.pid().to_string()) > 5.0 {}
-    (seconds, megabytes(program.pid(), "VmHWM:"))
+    (seconds, megabytes(program.pid(), "VmHWM"))
 }
 
 fn print_sizes(player: &Player, what: &str, name: &str) -> anyhow::Result<()> {

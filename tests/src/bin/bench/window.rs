@@ -157,20 +157,21 @@ fn live(mut player: Player) -> anyhow::Result<()> {
     println!("the first plots are on screen within {:.0} ms of launch", 1e3 * start.elapsed().as_secs_f64());
     drop(program);
 
+    let _game = player.start("frameglass run -- test-game --frames 1000000 --cap-fps 60");
+    let window = Window::open(&player, "");
+    std::thread::sleep(Duration::from_secs(15));
+    let [most, heap] = ["VmHWM", "RssAnon"].map(|field| megabytes(window.pid(), field));
+    println!("live, with the software rasteriser: at most {most:.0} MB, of which {heap:.0} are heap");
+    drop(window);
+
     // Mesa then takes every call and draws nothing, which leaves the software rasteriser out.
     let open = |arguments: &str| Window::run(&player, &format!("env GALLIUM_NOOP=true frameglass {arguments}"));
     let window = open("");
-    let _game = player.start("frameglass run -- test-game --frames 1000000 --cap-fps 60");
     window.wait_for_title("test-game");
     let other =
         Window::found_by(&player, "display -geometry +1500+900 -title other -size 64x64 xc:gray", "--name other");
     print_load("live, unfocused", &window);
 
-    println!(
-        "  at most {:.0} MB, of which {:.0} are heap",
-        megabytes(window.pid(), "VmHWM"),
-        megabytes(window.pid(), "RssAnon")
-    );
     other.resize(1920, 1080);
     other.move_to(0, 0);
     print_load("live, hidden", &window);
