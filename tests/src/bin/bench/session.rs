@@ -15,7 +15,7 @@ use frameglass_tests::screen::player_with_screen;
 use frameglass_tests::{THIRTEEN_METRICS, repository};
 
 use crate::made_up::{Session, noise};
-use crate::{load_percent, quietly, race, seconds_of};
+use crate::{load_percent, megabytes, quietly, race, seconds_of};
 
 pub fn demo() -> anyhow::Result<Recording> {
     Ok(Recording::open(&repository().join("assets/demo.frameglass"))?)
@@ -63,13 +63,6 @@ fn slowest_picture(recording: &Recording) -> [f64; 2] {
     times.fold([0.0; 2], |slowest, times| [slowest[0].max(times[0]), slowest[1].max(times[1])])
 }
 
-fn megabytes(pid: u32, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("the process runs");
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse::<f64>().ok());
-    kib.expect("the kernel has this field") * 1024.0 / 1e6
-}
-
 /// The time until the first picture has set the title, and the peak memory once the figures are there too.
 fn open_window(player: &Player, name: &str) -> (f64, f64) {
     let start = std::time::Instant::now();
@@ -102,11 +95,11 @@ pub fn run() -> anyhow::Result<()> {
     print_sizes(&player, "60 s of noise", "noise")?;
     for seconds in [60, 3600, 36_000] {
         let name = format!("{seconds}.frameglass");
-        let (path, before) = (player.path(&name), megabytes(std::process::id(), "VmRSS:"));
+        let (path, before) = (player.path(&name), megabytes(std::process::id(), "VmRSS"));
         Session::new(&counters, &|counter, number| samples[counter][number % samples[counter].len()])
             .write(&path, seconds)?;
         print_sizes(&player, &format!("{seconds} s"), &name)?;
-        println!("  writing it took {:.1} MB more memory", megabytes(std::process::id(), "VmRSS:") - before);
+        println!("  writing it took {:.1} MB more memory", megabytes(std::process::id(), "VmRSS") - before);
         let mut open = || Recording::open(&path).map(|it| reduce(&it, it.store.span().unwrap())).unwrap();
         println!("  open and reduce 16 tracks: {:.1} ms", 1e3 * race(5, [&mut open])[0]);
         let (first_s, megabytes) = open_window(&player, &name);
