@@ -79,7 +79,7 @@ pub struct Choice {
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
     #[error("{0} (only the counters that were recorded can be exported)")]
-    Counter(#[from] UnknownCounter),
+    Counter(UnknownCounter),
     #[error("no counter that was recorded provides {0}")]
     RoleNotRecorded(String),
     #[error("there are no frames to export; export by sample instead")]
@@ -190,7 +190,7 @@ pub fn save(
 
 fn columns(focus: Focus<'_>, by: By, choice: &Choice) -> Result<Vec<Column>, ExportError> {
     let catalogue = focus.catalogue();
-    let required = |id: &String| match catalogue.require(id)? {
+    let required = |id: &String| match catalogue.require(id).map_err(ExportError::Counter)? {
         _ if !choice.format.takes(id) => Err(ExportError::NotInMangoHud(id.clone())),
         _ if catalogue.value(id).is_none() => Err(ExportError::RoleNotRecorded(id.clone())),
         counter => Ok(counter.into_owned()),

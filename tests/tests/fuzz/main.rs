@@ -145,7 +145,7 @@ fn with_changed_message(session: &[u8], random: &mut Rng) -> Vec<u8> {
 
 #[test]
 fn sessions() {
-    let (home, seeds) = (Home::new(), [fixture("0.1/session.frameglass")]);
+    let (home, seeds) = (Home::new(), ["0.1/session.frameglass", "0.2/session.frameglass"].map(fixture));
     let change = |seed: &Vec<u8>, random: &mut Rng| match random.u8(..4) {
         0 => mutated(seed, random),
         _ => with_changed_message(seed, random),

@@ -163,8 +163,10 @@ impl Reader for FramesReader {
         Ok(())
     }
 
-    fn poll_period(&self, _: Duration) -> Duration {
-        self.context.period_for_games(!self.games.connected.is_empty(), POLL_PERIOD)
+    fn poll_period(&self, period: Duration) -> Duration {
+        // Other sources wait to hear of a game's first frame.
+        let period = if self.context.games.lock().is_empty() { period } else { POLL_PERIOD };
+        self.context.period_for_games(!self.games.connected.is_empty(), period)
     }
 }
 

@@ -1,9 +1,10 @@
-//! Real kills, a really full disk, and the files of the first release.
+//! Real kills, a really full disk, and the files of each release.
 
 use std::time::SystemTime;
 
 use frameglass_backend::files::Folders;
-use frameglass_backend::settings::Settings;
+use frameglass_backend::presets::{Preset, Presets};
+use frameglass_backend::settings::{Settings, Theme};
 use frameglass_backend::time::now_ns;
 use frameglass_tests::player::Player;
 use frameglass_tests::screen::player_with_screen;
@@ -50,17 +51,43 @@ fn a_full_disk_is_foretold_and_loses_at_most_a_second() {
     }));
 }
 
-#[test]
-fn the_files_of_version_0_1_open_whole() {
-    let (player, folder) = (Player::default(), repository().join("tests/fixtures/0.1"));
+/// Returns the release's settings and its preset.
+fn assert_opens_whole(release: &str) -> (Settings, Preset) {
+    let (player, folder) = (Player::default(), repository().join("tests/fixtures").join(release));
     let session = format!("'{}'", folder.join("session.frameglass").display());
-    assert_eq!(player.run(&format!("frameglass report {session}")).succeeded().messages, "");
+    assert_eq!(player.run(&format!("frameglass report {session} --whole")).succeeded().messages, "");
     let counters = "--counter frame.time --counter frame.cpu --counter cpu.busy --counter game.memory";
     let exported = player.run(&format!("frameglass export {session} --by sample {counters} -o -")).succeeded().output;
     assert_eq!(exported, std::fs::read_to_string(folder.join("session.csv")).unwrap());
 
     let folders = Folders { config: folder.clone(), data: folder };
-    let name = Settings::load(&folders).unwrap().preset.unwrap();
-    let preset = frameglass_backend::presets::Presets::new(&folders).find(&name).unwrap().load().unwrap();
-    assert_eq!((name.as_str(), preset.tracks.len(), preset.tracks[12].id.as_str()), ("Mine", 13, "cpu.core0"));
+    let settings = Settings::load(&folders).unwrap();
+    let preset = Presets::new(&folders).find(settings.preset.as_ref().unwrap()).unwrap().load().unwrap();
+    (settings, preset)
+}
+
+#[test]
+fn the_files_of_version_0_1_open_whole() {
+    let (_, preset) = assert_opens_whole("0.1");
+    assert_eq!((preset.tracks.len(), preset.tracks[12].id.as_str()), (13, "cpu.core0"));
+}
+
+#[test]
+fn the_files_of_version_0_2_open_whole() {
+    let (settings, preset) = assert_opens_whole("0.2");
+    assert_eq!(
+        (preset.tracks[0].look.height, preset.tracks[2].look.heat_map, preset.formulas.len()),
+        (Some(120), true, 1)
+    );
+    assert_eq!((settings.hotkeys.record.as_str(), settings.game_presets["vkcube"].as_str()), ("LOGO+r", "Mine"));
+    assert_eq!((u32::from(settings.last_minutes), settings.alerts[0].threshold, settings.window.zoom), (7, 50.0, 1.25));
+    assert_eq!(
+        (settings.layout.unwrap().tracks.len(), settings.favourites.len(), settings.theme),
+        (1, 1, Theme::Light)
+    );
+
+    let session = format!("'{}'", repository().join("tests/fixtures/0.2/session.frameglass").display());
+    let (player, formula) = (Player::default(), "--by 1h --counter my.spare");
+    assert_eq!(player.report(&session)["markers"][0]["label"], "boss");
+    assert_eq!(player.export(&format!("{session} {formula}")).numbers("my.spare").len(), 1);
 }
