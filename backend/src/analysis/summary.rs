@@ -61,18 +61,27 @@ impl Analyst<'_> {
             advice: "",
         };
 
+        // Frames that are merely not GPU-bound do not contradict a limit beside the GPU.
+        let advice = match ranked[..] {
+            [(_, percent), ..] if percent >= CLEAR_PERCENT => summary.what_helps(),
+            [(Limit::NotGpu, a), (Limit::Cpu | Limit::Cap, b), ..]
+            | [(Limit::Cpu | Limit::Cap, a), (Limit::NotGpu, b), ..]
+                if a + b >= CLEAR_PERCENT =>
+            {
+                NOT_GPU_ADVICE
+            }
+            _ => MIXED_ADVICE,
+        };
         (summary.headline, summary.advice) = match self.focus.is_sampled() {
             true => ("Cannot tell what limits it: this log holds only some frames".to_owned(), SAMPLED_ADVICE),
-            false => (
-                summary.sentence(&ranked),
-                if ranked[0].1 < CLEAR_PERCENT { MIXED_ADVICE } else { summary.what_helps() },
-            ),
+            false => (summary.sentence(&ranked), advice),
         };
         Some(summary)
     }
 }
 
 const MIXED_ADVICE: &str = "The limit changes from scene to scene; look at the part that is too slow";
+const NOT_GPU_ADVICE: &str = "The CPU or a cap is the limit, so a lower resolution will not help";
 const SAMPLED_ADVICE: &str = "Log every frame: set MangoHud's log_interval to 0, or record with Frameglass";
 
 impl Summary {
@@ -107,7 +116,7 @@ impl Summary {
             (Limit::Gpu, None) => "Lower the resolution or graphics settings, or use upscaling",
             (Limit::Cpu, _) => "Lower draw distance, crowds or physics; a lower resolution will not help",
             (Limit::Cap, _) => "The machine has room: raise the cap or turn off vsync for more frames",
-            (Limit::NotGpu, _) => "The CPU or a cap is the limit, so a lower resolution will not help",
+            (Limit::NotGpu, _) => NOT_GPU_ADVICE,
             (Limit::Unknown, _) => "Telling needs the GPU's time for each frame, or its load",
         }
     }

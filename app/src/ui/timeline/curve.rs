@@ -14,7 +14,7 @@ use crate::ui::theme;
 
 const DASH_POINTS: f32 = 4.0;
 /// Under a band, nobody sees where the faint fill ends, so it has a corner in only one column of this many.
-const COLUMNS_PER_FILL: usize = 8;
+const COLUMNS_PER_FILL: usize = 4;
 
 #[derive(Default)]
 pub struct Curve {
