@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
 use frameglass_tests::table::Table;
-use frameglass_tests::{THIRTEEN_METRICS, programs};
+use frameglass_tests::{THIRTEEN_METRICS, median, programs};
 
-use crate::load_percent;
+use crate::{load_percent, seconds_of};
 
 fn record(file: &Path, seconds: u32) -> Command {
     let mut command = Command::new(programs().join("frameglass"));
@@ -23,9 +23,41 @@ fn load_of(mut command: Command) -> anyhow::Result<f64> {
     Ok(percent)
 }
 
+fn export(file: &Path, by: &str) -> anyhow::Result<Table> {
+    let output =
+        Command::new(programs().join("frameglass")).arg("export").arg(file).args(["--by", by, "-o", "-"]).output()?;
+    Ok(Table::parse(&String::from_utf8(output.stdout)?))
+}
+
+/// The probe and the counters together: each frame's warps, and the frame rate that is lost.
+fn headless_game(folder: &Path) -> anyhow::Result<()> {
+    const DRAWS: [f64; 2] = [20.0, 60.0];
+    // Each draw covers 64 by 64 pixels.
+    const WARPS_IN_DRAW: f64 = 64.0 * 64.0 / 32.0;
+    let (program, file) = (programs().join("test-gl-game"), folder.join("headless"));
+    let game = |frames| format!("--api headless --load 2000 --draws {},{} --frames {frames}", DRAWS[0], DRAWS[1]);
+    let seconds = |is_recorded: bool, frames: u32| {
+        let mut command = if is_recorded { record(&file, 600) } else { Command::new(&program) };
+        is_recorded.then(|| command.args(["--force", "--"]).arg(&program));
+        command.args(game(frames).split(' ')).stderr(Stdio::null());
+        seconds_of(|| assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed"))
+    };
+    let plain_s = -seconds(false, 100) + seconds(false, 1100);
+    seconds(true, 1100);
+    let frames = export(&file, "frame")?;
+    let recorded_s = frames.numbers("frame_ms").iter().rev().take(1000).sum::<f64>() / 1000.0;
+    let warps = frames.cells("pm.tpc__warps_launched_shader_ps.sum").into_iter().enumerate();
+    let errors = warps
+        .filter_map(|(frame, cell)| Some((cell.parse::<f64>().ok()? / (WARPS_IN_DRAW * DRAWS[frame % 2]) - 1.0).abs()));
+    println!("a headless OpenGL game: the median frame's warps are off by {:.2} %", 100.0 * median(errors));
+    println!("  {:.2} % of the frame rate is lost", 100.0 * (1.0 - plain_s / recorded_s));
+    Ok(())
+}
+
 pub fn run(baseline: &Path) -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     let path = |name| folder.path().join(name);
+    headless_game(folder.path())?;
 
     let mut plain = Command::new(baseline.join("pm"));
     plain
@@ -42,13 +74,9 @@ pub fn run(baseline: &Path) -> anyhow::Result<()> {
         .arg(path("frames.csv"))
         .status()?;
     ensure!(game.success(), "the game failed");
-    let export = Command::new(programs().join("frameglass"))
-        .arg("export")
-        .arg(path("game"))
-        .args(["--by", "sample", "-o", "-"])
-        .output()?;
+
     let (counted, launched) = (
-        Table::parse(&String::from_utf8(export.stdout)?),
+        export(&path("game"), "sample")?,
         Table::parse(&std::fs::read_to_string(path("frames.csv")).context("no log")?),
     );
     for (stage, column) in [("ps", "pixel_warps"), ("cs", "compute_warps")] {
