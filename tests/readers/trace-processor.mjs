@@ -1,5 +1,6 @@
 // Loads a trace into Perfetto's trace processor, built as WebAssembly, and prints the one text cell of a query.
 // Usage: trace-processor.mjs FOLDER_OF_THE_ENGINE TRACE SQL
+import { webcrypto as crypto } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

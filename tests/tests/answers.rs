@@ -49,7 +49,7 @@ fn known_limits_and_causes_are_found_through_the_probe() {
         ("test-game --hitch-every 40", "unknown"),
         ("test-game --compile-every 40 --compiles 1000", "shader-compile"),
         ("test-gl-game --hitch-every 40", "cpu-work"),
-        ("test-gl-game --route proc --compile-every 40", "shader-compile"),
+        ("test-gl-game --route proc --compile-every 40 --compiles 60", "shader-compile"),
     ] {
         let is_right = |_| {
             let stream = record(&player, &format!("{game} --frames 140 --sleep-ms 3"));

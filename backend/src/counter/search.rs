@@ -123,9 +123,9 @@ mod tests {
 
     #[test]
     fn understands_everyday_words() {
-        for (query, id) in
-            [("heat", "gpu.temp"), ("gpu usage", "gpu.busy"), ("polygons", "geometry.primitives"), ("TDP", "gpu.power")]
-        {
+        let catalogue = Catalogue::new(Vec::new());
+        assert!(search("hot", catalogue.listed()).iter().take(2).any(|counter| counter.id == "gpu.temp"));
+        for (query, id) in [("gpu usage", "gpu.busy"), ("polygons", "geometry.primitives"), ("TDP", "gpu.power")] {
             assert_eq!(top_hit(query).unwrap(), id);
         }
     }

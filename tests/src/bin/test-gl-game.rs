@@ -8,6 +8,7 @@
 //! - `--draws N[,N…]`: the draw calls of each frame, in turn
 //! - `--own-monitor N`: from this frame on, counts with all slots of the driver's first group of counters
 //! - `--compile-every N` and `--reopen-every N`: a new program, or a new window and context, this often
+//! - `--compiles N`: the programs to make each time
 //! - `--spin-ms N`, `--hitch-every N` (spins for 50 ms), `--cap-fps N` and `--cap-spins 1`
 //! - `--windows N`: each with a context of its own
 //! - `--awkward 1`: uses queries as the probe does, and leaves errors pending over swaps
@@ -292,6 +293,7 @@ fn main() {
     };
     let [compile_every, reopen_every, sleep_ms, awkward] =
         ["--compile-every", "--reopen-every", "--sleep-ms", "--awkward"].map(|name| options.number(name));
+    let compiles = options.number("--compiles").unwrap_or(1);
     let own_monitor = options.number("--own-monitor");
     let draws: Vec<u32> =
         options.text("--draws").unwrap_or("1").split(',').map(|it| it.parse().expect("--draws")).collect();
@@ -314,7 +316,10 @@ fn main() {
                 *window = game.open(load);
             }
             has_several.then(|| game.make_current(window));
-            is_due(compile_every).then(|| game.compile(load));
+            if is_due(compile_every) {
+                // No two are alike, so that no cache has them. The last is the one that is drawn with.
+                (1..compiles).map(|unused| frame * compiles + unused).chain([load]).for_each(|load| game.compile(load));
+            }
             // SAFETY: see the module comment.
             unsafe {
                 let draw = || (0..draws[frame as usize % draws.len()]).for_each(|_| glDrawArrays(4, 0, 3));

@@ -42,7 +42,11 @@ fn count_everything(player: &Player, chipset: &str, mesa: &str) {
         assert!(picks[cycles.len()..].iter().all(|pick| frames[&pick.id] == *own), "{picks:?} on {chipset}");
         counted.extend(own);
     }
-    assert!(counted.windows(2).all(|pair| pair[1] == pair[0] + 1), "{chipset} on {mesa} has a hole: {counted:?}");
+    assert!(counted.is_sorted_by(|a, b| a < b), "{chipset} on {mesa} counts a frame twice: {counted:?}");
+    // The simulated Tesla now and then never writes a result, which must show as a loss.
+    let holes: Vec<_> = counted.windows(2).flat_map(|pair| pair[0] + 1..pair[1]).collect();
+    let is_excused = |frame: &usize| chipset == "84" && table.cells("missing")[*frame].contains("lost");
+    assert!(holes.len() <= 3 && holes.iter().all(is_excused), "{chipset} on {mesa} has holes: {holes:?}");
 }
 
 #[test]
