@@ -10,7 +10,7 @@ const ENTRY: &str = "share/applications/app.frameglass.Frameglass.desktop";
 fn both_packages_hold_a_program_that_records_and_all_that_the_desktop_needs() {
     let player = Player::default();
     let (script, program) = (repository().join("packaging/build"), programs().join("frameglass"));
-    player.run(&format!("'{}' packages '{}'", script.display(), program.display())).succeeded();
+    assert!(std::process::Command::new(script).arg(player.path("packages")).arg(program).status().unwrap().success());
     player
         .run("sh -c 'dpkg-deb -x packages/*.deb deb && mkdir .local && tar -xf packages/*.tar.gz -C .local'")
         .succeeded();
@@ -21,6 +21,9 @@ fn both_packages_hold_a_program_that_records_and_all_that_the_desktop_needs() {
         assert!(player.read(&format!("{prefix}/{ENTRY}")).contains(&format!("Exec=\"{}\" %F", started.display())));
         let page = player.run(&format!("sh -c 'zcat -f {prefix}/share/man/man1/frameglass-record.1*'")).output;
         assert!(page.contains("take\\-turns"));
+        player
+            .run(&format!("zgrep -q '^==== egui v' {prefix}/share/doc/frameglass/third-party-licences.gz"))
+            .succeeded();
         let complete = format!(". {prefix}/share/bash-completion/completions/frameglass; complete -p frameglass");
         player.run(&format!("bash -c '{complete}'")).succeeded();
         player
