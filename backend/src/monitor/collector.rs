@@ -9,7 +9,6 @@ use super::recorder::Recorder;
 use super::{NOT_RESPONDING, Shared, sleep_on, thread_cpu_seconds};
 use crate::event::{Event, Gap, Reason, Setup};
 use crate::session::suspend::{Clocks, Suspends};
-
 use crate::time::now_ns;
 
 /// With the time that samples wait in their source, a kill loses less than a second.
@@ -62,9 +61,7 @@ impl Collector {
             if Instant::now() >= deadline {
                 (deadline, flushes) = (Instant::now() + FLUSH_PERIOD, (flushes + 1) % FLUSHES_PER_TIDY);
                 self.flush();
-                if flushes == 0 {
-                    self.forget_old_history();
-                }
+                self.forget_history(flushes == 0);
             }
         }
     }
@@ -105,14 +102,17 @@ impl Collector {
         *self.shared.collector_cpu_seconds.lock() = thread_cpu_seconds();
     }
 
-    fn forget_old_history(&self) {
+    /// What is too old can wait for a tidy-up, but at the highest rates the limit is passed within seconds.
+    fn forget_history(&self, tidies: bool) {
         let mut store = self.shared.store.write();
         let history = *self.shared.history.lock();
         let most_bytes = MOST_RESIDENT_BYTES * history.as_secs().div_ceil(600).max(1) as usize;
         let mut history_ns = history.as_nanos() as i64;
-        store.forget_before(now_ns() - history_ns);
+        if tidies {
+            store.forget_before(now_ns() - history_ns);
+        }
         while store.resident_bytes() > most_bytes && history_ns > 0 {
-            history_ns = history_ns / 4 * 3;
+            history_ns = history_ns / 8 * 7;
             store.forget_before(now_ns() - history_ns);
         }
     }
