@@ -107,7 +107,6 @@ pub struct App {
     dismissed_notices: Vec<String>,
     last_recording: Option<PathBuf>,
     settings: Settings,
-
     window: WindowState,
     is_compact: bool,
     listing: presets::Listing,
@@ -142,7 +141,6 @@ impl App {
             dismissed_notices: Vec::new(),
             last_recording: None,
             settings: Settings::default(),
-
             window: WindowState::default(),
             is_compact: false,
             listing: Default::default(),

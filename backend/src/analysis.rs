@@ -1,8 +1,6 @@
 //! What limits each frame, and why some stuttered. It reads roles, so it works alike on every GPU and on imports.
 //! `docs/answers.md` gives each rule.
 
-use std::num::NonZero;
-
 pub use cause::Cause;
 pub use limit::{GpuLimit, Limit, Verdict};
 pub use stutter::Stutter;
@@ -62,36 +60,29 @@ impl<'a> Analyst<'a> {
 
     /// One for each frame that overlaps `span`.
     pub fn verdicts(&self, span: Span) -> Vec<Verdict> {
-        let judge = |evidence: Evidence<'_>| evidence.asked().map(|index| limit::judge(&evidence, index)).collect();
-        Evidence::gather(self, span).map(judge).unwrap_or_default()
+        let judge = |evidence: &Evidence<'_>| evidence.asked().map(|index| limit::judge(evidence, index)).collect();
+        Evidence::with(self, span, judge).unwrap_or_default()
     }
 
     pub fn findings(&self, span: Span) -> Findings {
         let pieces = self.focus.stream.map(|stream| pieces(stream, span)).unwrap_or_default();
-        let judge = |pieces: &[Span]| pieces.iter().map(|piece| self.findings_in(*piece)).collect::<Findings>();
-        if pieces.len() < 2 {
-            return judge(&pieces);
-        }
-        let share = pieces.len().div_ceil(std::thread::available_parallelism().map_or(1, NonZero::get));
-        std::thread::scope(|scope| {
-            let threads: Vec<_> = pieces.chunks(share).map(|pieces| scope.spawn(|| judge(pieces))).collect();
-            threads.into_iter().map(|thread| thread.join().expect("judging does not panic")).collect()
-        })
-    }
-
-    fn findings_in(&self, span: Span) -> Findings {
-        let mut findings = Findings::default();
-        let Some(evidence) = Evidence::gather(self, span) else { return findings };
-        for index in evidence.asked().filter(|index| evidence.frames[*index].is_timed) {
-            let verdict = limit::judge(&evidence, index);
-            findings.push(Stretch { span: evidence.frames[index].span, frames: 1, verdict });
-        }
-        findings.stutters = stutter::find(&evidence);
-        findings
+        crate::parallel::map(&pieces, 2, |piece| Evidence::with(self, *piece, Findings::of))
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
 impl Findings {
+    fn of(evidence: &Evidence<'_>) -> Self {
+        let mut findings = Self { stretches: Vec::new(), stutters: stutter::find(evidence) };
+        for index in evidence.asked().filter(|index| evidence.frames[*index].is_timed) {
+            let verdict = limit::judge(evidence, index);
+            findings.push(Stretch { span: evidence.frames[index].span, frames: 1, verdict });
+        }
+        findings
+    }
+
     fn push(&mut self, next: Stretch) {
         match self.stretches.last_mut() {
             Some(last) if last.verdict == next.verdict && last.span.end_ns == next.span.start_ns => {
@@ -181,9 +172,19 @@ fn mean_over(mut binned: Binned<'_>, series: &Series, spans: &[Span]) -> Option<
     parts.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map(|(sum, seconds)| sum / seconds)
 }
 
-/// The value that a share of the values lie below. It reorders them, and they must not be empty.
+/// Among so many values in order, the one that a share of them lie below.
+fn place(count: usize, share: f64) -> usize {
+    ((count - 1) as f64 * share + 0.5) as usize
+}
+
+/// That value. It reorders them, and they must not be empty.
 fn rank(values: &mut [f64], share: f64) -> f64 {
-    *values.select_nth_unstable_by(((values.len() - 1) as f64 * share + 0.5) as usize, f64::total_cmp).1
+    *values.select_nth_unstable_by(place(values.len(), share), f64::total_cmp).1
+}
+
+/// The same for whole numbers, which is quicker.
+fn rank_of_whole<Whole: Copy + Ord>(values: &mut [Whole], share: f64) -> Whole {
+    *values.select_nth_unstable(place(values.len(), share)).1
 }
 
 /// The median of the values that are not missing.

@@ -62,7 +62,7 @@ impl Action {
             Self::SaveLast => {
                 monitor.catch_up();
                 let (mut store, now_ns) = (monitor.snapshot(), now_ns());
-                store.setup.game_pid = store.focus(store.running_game(None)).game().map(|game| game.pid);
+                store.setup.game_pid = store.game_in_play().map(|game| game.pid);
                 let wanted = Span::new(now_ns - last.as_nanos() as i64, now_ns);
                 let span = store.span().and_then(|held| held.clipped_to(wanted)).ok_or(ActionError::Empty)?;
                 let path = session::save(&store, span, &new_name(monitor, folders))?;
@@ -82,5 +82,5 @@ pub fn mark(monitor: &Monitor, label: &str) -> String {
 
 fn new_name(monitor: &Monitor, folders: &Folders) -> session::Destination {
     let store = monitor.store();
-    session::new_name(folders, store.focus(store.running_game(None)).game().map(|it| it.name.as_str()))
+    session::new_name(folders, store.game_in_play().map(|it| it.name.as_str()))
 }

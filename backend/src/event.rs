@@ -168,6 +168,10 @@ impl TableSpec {
         self.column(id).or_else(|| Some(self.columns.len() + derived()?))
     }
 
+    pub fn has_all(&self, ids: &[&str]) -> bool {
+        ids.iter().all(|id| self.series(id).is_some())
+    }
+
     pub fn envelope_series(&self, formula: &Formula) -> Option<usize> {
         Some(self.columns.len() + self.derived.len() + self.envelopes.iter().position(|envelope| envelope == formula)?)
     }
@@ -221,6 +225,11 @@ impl Rows {
 
     pub fn span(&self) -> Option<Span> {
         Some(self.spans.first()?.union(*self.spans.last()?))
+    }
+
+    pub fn part(&self, range: std::ops::Range<usize>) -> Self {
+        let columns = self.columns.iter().map(|column| column[range.clone()].to_vec()).collect();
+        Self { spans: self.spans[range].to_vec(), columns }
     }
 
     pub fn extend_from(&mut self, other: &Self, range: std::ops::Range<usize>) {

@@ -13,6 +13,7 @@ pub(crate) mod known;
 mod log;
 pub(crate) mod mangohud;
 pub(crate) mod own_table;
+mod placing;
 mod presentmon;
 pub(crate) mod sensors;
 pub(crate) mod sheet;

@@ -14,6 +14,7 @@ pub mod gpu;
 pub mod import;
 pub mod launch;
 pub mod monitor;
+mod parallel;
 pub mod pc_samples;
 pub mod presets;
 pub mod remote;

@@ -10,7 +10,7 @@ use crate::counter::{Catalogue, Listing, Pick, Scale};
 use crate::event::{Gap, Marker, TableId};
 use crate::gpu::Gpu;
 use crate::pc_samples;
-use crate::store::{Focus, Store, Table};
+use crate::store::{Focus, FrameTimes, Store, Table};
 use crate::time::Span;
 
 mod chart;
@@ -134,11 +134,11 @@ impl Report {
 impl StreamReport {
     fn new(focus: Focus<'_>, catalogue: &Catalogue) -> Option<Self> {
         let (table, stream, analyst) = (focus.stream?, focus.stream?.spec.stream()?, Analyst::new(focus));
-        let (mut findings, stats, spread) = std::thread::scope(|scope| {
-            let spread = scope.spawn(|| FrameSpread::new(focus, catalogue, Span::ALL));
-            let (findings, stats) = (analyst.findings(Span::ALL), FrameStats::new(table.frames(Span::ALL)));
-            (findings, stats, spread.join().expect("statistics do not panic"))
-        });
+        let statistics = || {
+            let mut times = FrameTimes::new(table.frames(Span::ALL));
+            (FrameSpread::of(focus, catalogue, &mut times), FrameStats::of(times))
+        };
+        let ((spread, stats), mut findings) = rayon::join(statistics, || analyst.findings(Span::ALL));
         let mut longest: Vec<_> = findings.stutters.iter_mut().collect();
         longest.sort_by(|a, b| b.frame_ms.total_cmp(&a.frame_ms));
         longest.into_iter().take(LISTED_STUTTERS).for_each(|stutter| stutter.suspects = analyst.suspects(stutter));

@@ -2,18 +2,21 @@
 //!
 //! A clone shares the samples with the original, so another thread can export a snapshot while capture goes on.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use binned::{Binned, Point};
+pub use frame_times::FrameTimes;
 pub use frames::{Frame, PAUSE_NS, columns as frame_columns};
 pub use table::Table;
 
 use crate::counter::{Catalogue, Counter, Formula, Series, search};
-use crate::event::{Event, Gap, Marker, Setup, Stream, Subject, TableId};
+use crate::event::{Event, Gap, Marker, Rows, Setup, Stream, Subject, TableId, TableSpec};
 use crate::time::Span;
 
 mod binned;
 pub mod block;
+mod frame_times;
 mod frames;
 mod game;
 mod per_frame;
@@ -24,6 +27,9 @@ mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 mod trim;
+
+/// What has no summaries visits each sample, which is too slow to draw with beyond this.
+const MOST_ROWS_TO_DRAW: usize = 200_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no frame stream \"{}\"{}", wanted.escape_debug(), search::suggestion(known))]
@@ -54,7 +60,9 @@ impl Store {
         self.revision += 1;
         match event {
             Event::Table(spec) => self.tables.push(Table::new(spec.clone())),
-            Event::Rows(id, rows) => self.table_mut(*id).into_iter().for_each(|table| table.append(rows)),
+            Event::Rows(id, rows) => {
+                self.table_mut(*id).into_iter().for_each(|table| table.append(rows.len(), |range| rows.part(range)))
+            }
             Event::Marker(marker) => self.markers.push(marker.clone()),
             Event::Gap(gap) => {
                 let is_same = |known: &Gap| {
@@ -66,6 +74,14 @@ impl Store {
                 }
             }
         }
+    }
+
+    /// With all its rows, which `part` makes a block at a time.
+    pub(crate) fn add_table(&mut self, spec: TableSpec, count: usize, part: impl Fn(Range<usize>) -> Rows + Sync) {
+        let mut table = Table::new(Arc::new(spec));
+        table.append(count, part);
+        self.revision += 1;
+        self.tables.push(table);
     }
 
     /// Changes whenever the contents do.
@@ -268,7 +284,7 @@ impl<'a> Focus<'a> {
         let mut samples = Vec::new();
         for (table, _) in self.holders(formula.inputs()[0]) {
             for detail in table.blocks_in(span).iter().filter_map(block::Block::detail) {
-                let values = match formula.inputs().iter().all(|id| table.spec.series(id).is_some()) {
+                let values = match table.spec.has_all(&formula.inputs()) {
                     true => block::per_row(&table.spec, &detail.rows, formula),
                     false => self.over(detail.rows.spans.clone()).values(series),
                 };

@@ -10,6 +10,17 @@ pub fn now_ns() -> i64 {
     frameglass_wire::read_clock_ns(ClockId::Monotonic)
 }
 
+#[inline]
+pub fn to_ms(ns: i64) -> f64 {
+    ns as f64 / MILLISECOND as f64
+}
+
+/// To the nearest, for a time that is not negative.
+#[inline]
+pub fn to_ns(ms: f64) -> i64 {
+    (ms * MILLISECOND as f64 + 0.5) as i64
+}
+
 /// An interval of time. Two spans that only touch do not overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
@@ -34,7 +45,7 @@ impl Span {
     }
 
     pub fn milliseconds(self) -> f64 {
-        self.length_ns() as f64 / MILLISECOND as f64
+        to_ms(self.length_ns())
     }
 
     pub fn overlap_ns(self, other: Self) -> i64 {

@@ -27,7 +27,6 @@ const DEMO: &[u8] = include_bytes!("../../../assets/demo.frameglass");
 const DEMO_HEAD_START_NS: i64 = 12 * SECOND;
 /// The live edge trails the present by the slowest usual poll, so that tracks reach it.
 const LIVE_DELAY_NS: i64 = 300 * MILLISECOND;
-
 const MOST_REVEALED_TRACKS: usize = 4;
 const MOST_GUESSED_TRACKS: usize = 10;
 

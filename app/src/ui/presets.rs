@@ -64,9 +64,7 @@ impl App {
     /// Call often, also while the window is hidden behind the game.
     pub(super) fn apply_games_preset(&mut self) {
         let Some(live) = self.pages.iter().position(|page| page.data.monitor().is_some()) else { return };
-        let store = self.pages[live].data.store();
-        let game = store.focus(store.running_game(None)).game().cloned();
-        drop(store);
+        let game = self.pages[live].data.store().game_in_play().cloned();
         let Some(game) = game.filter(|game| self.seen_games.insert(game.pid)) else { return };
         let entry =
             self.settings.game_presets.get(&game.name).and_then(|name| self.presets_of(&self.pages[live]).named(name));

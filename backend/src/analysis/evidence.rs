@@ -86,34 +86,41 @@ impl Inputs {
 pub struct Evidence<'a> {
     pub analyst: &'a Analyst<'a>,
     /// Those that were asked about, and their neighbours.
-    pub frames: Vec<Frame>,
+    pub frames: &'a [Frame],
     asked: Range<usize>,
     pub paces: Vec<Pace>,
-    gpu_ms: Vec<f64>,
+    gpu_ms: OnceCell<Vec<f64>>,
     binned: RefCell<Binned<'a>>,
     columns: Vec<OnceCell<Vec<f64>>>,
 }
 
-impl<'a> Evidence<'a> {
-    pub fn gather(analyst: &'a Analyst<'a>, span: Span) -> Option<Self> {
+impl Evidence<'_> {
+    /// `None` if there are no frames in `span`.
+    pub fn with<Answer>(
+        analyst: &Analyst<'_>,
+        span: Span,
+        judge: impl FnOnce(&Evidence<'_>) -> Answer,
+    ) -> Option<Answer> {
         let binned = analyst.focus.over_frames(analyst.focus.stream?.span_around(span, pacing::WINDOW)?)?;
-        let frames = binned.frames().to_vec();
+        let bins = binned.frame_bins()?;
+        let frames = bins.frames();
         let first = frames.partition_point(|frame| frame.span.end_ns <= span.start_ns);
-        Some(Self {
+        Some(judge(&Evidence {
             analyst,
             asked: first..frames.partition_point(|frame| frame.span.start_ns < span.end_ns),
-            paces: pacing::of(&frames),
-            gpu_ms: gpu_ms_during(&frames),
+            paces: pacing::of(frames),
+            gpu_ms: OnceCell::new(),
             frames,
             binned: RefCell::new(binned),
             columns: vec![OnceCell::new(); IDS.len()],
-        })
+        }))
     }
 
     pub fn asked(&self) -> Range<usize> {
         self.asked.clone()
     }
 
+    #[inline(always)]
     pub fn value(&self, input: Input, index: usize) -> Option<f64> {
         let series = self.analyst.inputs.series(input)?;
         let column = self.columns[input as usize].get_or_init(|| self.binned.borrow_mut().values(series));
@@ -121,29 +128,40 @@ impl<'a> Evidence<'a> {
     }
 
     /// A percentage as a share of 1. A slow reading speaks for ordinary frames, but not for one that stands out.
+    #[inline(always)]
     pub fn share(&self, input: Input, index: usize) -> Option<f64> {
         let (_, period_ns) = self.analyst.inputs.series[input as usize].as_ref()?;
         let (span, is_ordinary) = (self.frames[index].span, self.paces[index].is_ordinary);
         (is_ordinary || 2 * period_ns <= span.length_ns()).then_some(())?;
-        // A game's first and last frames lie outside the readings of its process.
-        let is_near =
-            |other: &usize| is_ordinary && self.frames[*other].span.overlap_ns(span.widened(3 * period_ns)) > 0;
+        let nearby = || is_ordinary.then(|| self.value_nearby(input, index, *period_ns))?;
+        Some(self.value(input, index).or_else(nearby)? / 100.0)
+    }
+
+    /// A game's first and last frames lie outside the readings of its process.
+    #[cold]
+    fn value_nearby(&self, input: Input, index: usize, period_ns: i64) -> Option<f64> {
+        let around = self.frames[index].span.widened(3 * period_ns);
+        let is_near = |other: &usize| self.frames[*other].span.overlap_ns(around) > 0;
         let near = (index + 1..self.frames.len()).take_while(is_near).chain((0..index).rev().take_while(is_near));
-        Some([index].into_iter().chain(near.take(pacing::WINDOW)).find_map(|index| self.value(input, index))? / 100.0)
+        near.take(pacing::WINDOW).find_map(|index| self.value(input, index))
     }
 
     pub fn frame_ms(&self, index: usize) -> f64 {
         self.frames[index].span.milliseconds()
     }
 
+    fn gpu_ms(&self, index: usize) -> f64 {
+        self.gpu_ms.get_or_init(|| gpu_ms_during(self.frames))[index]
+    }
+
     /// How long the GPU worked for the game while this frame lasted, on it or on the ones before.
     pub fn gpu_busy_ms(&self, index: usize) -> Option<f64> {
-        self.frames[index].gpu_busy_ms.map(|_| self.gpu_ms[index])
+        self.frames[index].gpu_busy_ms.map(|_| self.gpu_ms(index))
     }
 
     /// OpenGL's bound on the same: the time inside any frame's span on the GPU, idle time included.
     pub fn gpu_span_ms(&self, index: usize) -> Option<f64> {
-        self.frames[index].gpu.map(|_| self.gpu_ms[index])
+        self.frames[index].gpu.map(|_| self.gpu_ms(index))
     }
 
     /// How far into this frame the GPU was still at the one before.

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::counter::Catalogue;
-use crate::store::Focus;
-use crate::time::Span;
+use crate::store::{Focus, FrameTimes};
+use crate::time::{Span, to_ms};
 
 const HISTOGRAM_BINS: usize = 48;
 const LISTED_PERCENTILES: [f64; 7] = [1.0, 10.0, 50.0, 90.0, 95.0, 99.0, 99.9];
@@ -15,6 +15,14 @@ const MOST_SCATTER_POINTS: usize = 1500;
 /// Stretches an axis of percentiles towards the slowest frames: 90 % is 1, 99 % is 2 and 99.9 % is 3.
 pub fn nines(percent: f64) -> f64 {
     -(1.0 - percent / 100.0).log10()
+}
+
+/// Linear between the two nearest values, as PresentMon, numpy and spreadsheets have it. `nth` gives the value at a place
+/// in ascending order, and is asked for the lower place first.
+pub(crate) fn percentile_of(count: usize, percent: f64, mut nth: impl FnMut(usize) -> f64) -> f64 {
+    let place = (count - 1) as f64 * percent / 100.0;
+    let (below, above) = (nth(place as usize), nth(place.ceil() as usize));
+    below + place.fract() * (above - below)
 }
 
 /// Values in ascending order. There is at least one.
@@ -70,19 +78,22 @@ impl Distribution {
     /// Missing values are left out.
     pub fn new(mut values: Vec<f64>) -> Option<Self> {
         values.retain(|value| !value.is_nan());
-        values.sort_unstable_by(f64::total_cmp);
+        radsort::sort(&mut values);
         (!values.is_empty()).then_some(Self(values))
+    }
+
+    /// In milliseconds. Whole numbers sort three times as fast.
+    fn of_times(times_ns: &mut [u32]) -> Option<Self> {
+        radsort::sort(times_ns);
+        (!times_ns.is_empty()).then(|| Self(times_ns.iter().map(|ns| to_ms((*ns).into())).collect()))
     }
 
     pub fn values(&self) -> &[f64] {
         &self.0
     }
 
-    /// Between two values it is interpolated linearly.
     pub fn percentile(&self, percent: f64) -> f64 {
-        let place = (self.0.len() - 1) as f64 * percent / 100.0;
-        let (below, above) = (self.0[place as usize], self.0[place.ceil() as usize]);
-        below + place.fract() * (above - below)
+        percentile_of(self.0.len(), percent, |place| self.0[place])
     }
 
     pub fn percentiles(&self) -> Vec<Percentile> {
@@ -168,21 +179,21 @@ pub struct FrameSpread {
 impl FrameSpread {
     /// `None` without frames.
     pub fn new(focus: Focus<'_>, catalogue: &Catalogue, range: Span) -> Option<Self> {
-        let (table, mut timed) = (focus.stream?, Vec::<Span>::new());
-        let mut times_ms = Vec::new();
-        for frame in table.frames(range).filter(|frame| frame.is_timed) {
-            times_ms.extend(frame.milliseconds());
-            match timed.last_mut().filter(|last| last.end_ns == frame.span.start_ns) {
-                Some(last) => last.end_ns = frame.span.end_ns,
-                None => timed.push(frame.span),
-            }
-        }
+        Self::of(focus, catalogue, &mut FrameTimes::new(focus.stream?.frames(range)))
+    }
+
+    /// Leaves the times sorted.
+    pub fn of(
+        focus: Focus<'_>,
+        catalogue: &Catalogue,
+        FrameTimes { times_ns, timed, .. }: &mut FrameTimes,
+    ) -> Option<Self> {
         let is_whole = !focus.is_sampled();
-        let mean_ms = times_ms.iter().sum::<f64>() / times_ms.len() as f64;
-        let step_ms = super::median(times_ms.windows(2).map(|pair| (pair[1] - pair[0]).abs())).filter(|_| is_whole);
+        let (step_ms, times_ms) = (usual_step_ms(times_ns).filter(|_| is_whole), Distribution::of_times(times_ns)?);
+        let mean_ms = times_ms.0.iter().sum::<f64>() / times_ms.0.len() as f64;
         let watts =
-            catalogue.value("gpu.power").and_then(|power| super::mean_over(focus.over(timed.clone()), &power, &timed));
-        let times_ms = Distribution::new(times_ms)?;
+            catalogue.value("gpu.power").and_then(|power| super::mean_over(focus.over(timed.clone()), &power, timed));
+
         let low = |rule| Low { rule, low1_fps: times_ms.low_fps(rule, 100), low01_fps: times_ms.low_fps(rule, 1000) };
         Some(Self {
             percentiles_ms: times_ms.percentiles(),
@@ -193,6 +204,11 @@ impl FrameSpread {
             times_ms,
         })
     }
+}
+
+fn usual_step_ms(times_ns: &[u32]) -> Option<f64> {
+    let mut steps_ns: Vec<_> = times_ns.windows(2).map(|pair| pair[0].abs_diff(pair[1])).collect();
+    (!steps_ns.is_empty()).then(|| to_ms(super::rank_of_whole(&mut steps_ns, 0.5).into()))
 }
 
 /// A counter in each frame of a range, or in each of its own samples where there are no frames.

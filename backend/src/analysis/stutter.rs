@@ -40,8 +40,8 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Stutter> {
     }
     let timed: Vec<_> = (0..evidence.frames.len()).filter(|index| evidence.frames[*index].is_timed).collect();
     let times_ms: Vec<_> = timed.iter().map(|index| evidence.frame_ms(*index)).collect();
-    let examine = |(place, &index): (usize, &usize)| {
-        let frame_ms = times_ms[place];
+    let examine = |place: usize| {
+        let (index, frame_ms) = (timed[place], times_ms[place]);
         let sides = [place.saturating_sub(NEIGHBOURS)..place, place + 1..timed.len().min(place + 1 + NEIGHBOURS)];
         let stands_out_from = |side: &std::ops::Range<usize>| {
             4 * times_ms[side.clone()].iter().filter(|usual_ms| is_longer(frame_ms, **usual_ms)).count()
@@ -58,5 +58,14 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Stutter> {
         let (frame, span) = (frame.number, frame.span);
         Some(Stutter { frame, span, frame_ms, usual_ms, cause, evidence: words, suspects: Vec::new() })
     };
-    timed.iter().enumerate().filter_map(examine).collect()
+    // Most frames are ruled out a group at a time: its longest does not stand out from the shortest near it.
+    let extremes =
+        |group: &[f64]| group.iter().fold([f64::MAX, 0.0], |[least, most], ms| [least.min(*ms), most.max(*ms)]);
+    let groups: Vec<_> = times_ms.chunks(NEIGHBOURS).map(extremes).collect();
+    let may_stutter = |group: &usize| {
+        let near = &groups[group.saturating_sub(1)..groups.len().min(group + 2)];
+        near.iter().any(|[shortest_ms, _]| is_longer(groups[*group][1], *shortest_ms))
+    };
+    let places = |group| group * NEIGHBOURS..timed.len().min((group + 1) * NEIGHBOURS);
+    (0..groups.len()).filter(may_stutter).flat_map(places).filter_map(examine).collect()
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::log::{Column, Frames, Log, ORIGIN_NS};
+use super::log::{Column, Frames, Log};
+use super::placing::ORIGIN_NS;
 use super::sheet::key;
 use super::{presentmon, sensors};
 use crate::event::{Stream, printable};
@@ -76,7 +77,7 @@ pub fn read(path: &Path) -> Result<Recording, FileError> {
             .map_or(0.0, |span| (span.end_ns - ORIGIN_NS) as f64 / MILLISECOND as f64 + BETWEEN_RUNS_MS);
         let stream = Stream { part: format!("run{index}"), ..Stream::new(&name, 0) };
         let rows = log.add_frames(frames(path, stream, field(run, "CaptureData"), start_ms)?)?;
-        if let Some(run_span) = rows.into_iter().filter(|span| span.length_ns() > 0).reduce(Span::union) {
+        if let Some(run_span) = rows.whole {
             add_sensors(&mut log, field(run, "SensorData2"), run_span)?;
         }
     }

@@ -1,9 +1,11 @@
 //! Puts the frames, sensors and facts of another tool's log into a store.
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::known;
+use super::placing::{LONGEST_LOG_DAYS, Placed, span_of};
 use super::sheet::{End, key};
 use crate::counter::{Counter, Pick};
 use crate::event::{Event, Gap, Reason, Rows, Stream, Subject, TableId, TableSpec, printable};
@@ -11,15 +13,8 @@ use crate::files::FileError;
 use crate::gpu::Gpu;
 use crate::session::{Recording, details};
 use crate::store::{PAUSE_NS, Store, frame_columns};
-use crate::time::{MILLISECOND, SECOND, Span};
+use crate::time::{MILLISECOND, Span};
 
-/// Where a log's first frame ends. Its own clock may start anywhere, and times must not be negative.
-pub const ORIGIN_NS: i64 = 1000 * SECOND;
-/// A longer frame time is believed only if the log's clock agrees. MangoHud can begin with the machine's uptime.
-const LONGEST_FRAME_MS: f64 = 100_000.0;
-/// Rows are missing where the log's clock moves this much further than the frames on both sides explain.
-const SHORTEST_HOLE_MS: f64 = 250.0;
-const LONGEST_LOG_DAYS: f64 = 365.0;
 const LONGEST_FACT: usize = 200;
 
 const SAMPLED: &str = "This log is sampled: it holds only the latest frame of each interval, so its figures describe \
@@ -103,37 +98,49 @@ impl<'a> Log<'a> {
         self.remarks.extend((end == End::Cut).then(|| "The log is cut short; its last row is left out".to_owned()));
     }
 
-    /// Returns the time that each row covers, which for a row that holds no frame is none.
-    pub fn add_frames(&mut self, frames: Frames) -> Result<Vec<Span>, FileError> {
-        let Frames { stream, mut times_ms, stamps_ms, columns } = frames;
-        let total_ms: f64 = times_ms.iter().filter(|ms| (0.0..=LONGEST_FRAME_MS).contains(*ms)).sum();
-        let longest_ms = LONGEST_LOG_DAYS * 86_400_000.0;
-        if total_ms > longest_ms || stamps_ms.iter().any(|ms| ms.abs() > longest_ms) {
-            return Err(FileError::refused(self.path, format!("is longer than the limit of {LONGEST_LOG_DAYS} days")));
-        }
-        let spans = place(&times_ms, &stamps_ms, stream.sampled);
-        drop(stamps_ms);
-        times_ms.iter_mut().filter(|ms| **ms > (PAUSE_NS / MILLISECOND) as f64).for_each(|ms| *ms = f64::NAN);
+    pub fn add_frames(&mut self, frames: Frames) -> Result<Placed, FileError> {
+        let Frames { stream, times_ms, stamps_ms, columns } = frames;
+        let too_long = || FileError::refused(self.path, format!("is longer than the limit of {LONGEST_LOG_DAYS} days"));
+        let placed = Placed::new(&times_ms, stamps_ms, stream.sampled).ok_or_else(too_long)?;
         let columns = columns.into_iter().filter(|(_, values)| values.iter().any(|value| !value.is_nan()));
         let (counters, mut columns): (Vec<_>, Vec<_>) = [(frame_columns::TIME, times_ms)]
             .into_iter()
             .chain(columns)
             .map(|(id, values)| (known::column(id), values))
             .unzip();
-        let is_frame = |span: &Span| span.length_ns() > 0;
-        let mut kept = spans.clone();
-        kept.retain(is_frame);
-        self.rows_without_time += spans.len() - kept.len();
-        for column in columns.iter_mut().filter(|column| column.len() > kept.len()) {
-            let mut rows = spans.iter();
-            column.retain(|_| rows.next().is_some_and(is_frame));
+        let mut ends_ns = Cow::from(&placed.ends_ns);
+        if !placed.rows_without_frame.is_empty() {
+            self.rows_without_time += placed.rows_without_frame.len();
+            placed.keep_frames(ends_ns.to_mut());
+            columns.iter_mut().for_each(|column| placed.keep_frames(column));
         }
+        let span = |frame: usize| span_of(&ends_ns, frame, columns[0][frame]);
+        let part = |frames: Range<usize>| {
+            let spans = frames.clone().map(span).collect();
+            let mut columns: Vec<_> = columns.iter().map(|column| column[frames.clone()].to_vec()).collect();
+            blank_pauses(&mut columns[0]);
+            Rows { spans, columns }
+        };
         let formulas = Vec::from_iter(known::formula("frame.fps"));
-        self.add_table(
-            TableSpec::new(TableId::unused(), Subject::Stream(stream), counters, &formulas),
-            Rows { spans: kept, columns },
-        );
-        Ok(spans)
+        let spec = TableSpec::new(TableId::unused(), Subject::Stream(stream), counters, &formulas);
+        self.add_holes(&spec, (0..ends_ns.len()).map(span));
+        self.store.add_table(spec, ends_ns.len(), part);
+        Ok(placed)
+    }
+
+    /// In a log of every frame, time between two rows is a gap.
+    fn add_holes(&mut self, spec: &TableSpec, rows: impl Iterator<Item = Span>) {
+        if spec.stream().is_none_or(|stream| stream.sampled) {
+            return;
+        }
+        let mut end_ns = i64::MAX;
+        for row in rows {
+            if row.start_ns > end_ns {
+                let (hole, detail) = (Span::new(end_ns, row.start_ns), "The log has no frames for this time");
+                self.store.apply(&Event::Gap(Gap::new(spec.id, hole, Reason::Lost, detail)));
+            }
+            end_ns = row.end_ns;
+        }
     }
 
     /// Leaves out the columns that have no value, and of those with one id all but the first.
@@ -152,14 +159,8 @@ impl<'a> Log<'a> {
     }
 
     pub fn add_table(&mut self, spec: TableSpec, rows: Rows) {
-        let (table, has_every_frame) = (spec.id, spec.stream().is_some_and(|stream| !stream.sampled));
-        self.store.apply(&Event::Table(Arc::new(spec)));
-        let holes = rows.spans.windows(2).map(|pair| Span::new(pair[0].end_ns, pair[1].start_ns));
-        for span in holes.filter(|hole| has_every_frame && hole.length_ns() > 0) {
-            let detail = "The log has no frames for this time";
-            self.store.apply(&Event::Gap(Gap::new(table, span, Reason::Lost, detail)));
-        }
-        self.store.apply(&Event::Rows(table, rows));
+        self.add_holes(&spec, rows.spans.iter().copied());
+        self.store.add_table(spec, rows.len(), |range| rows.part(range));
     }
 
     pub fn finish(mut self) -> Result<Recording, FileError> {
@@ -176,26 +177,9 @@ impl<'a> Log<'a> {
     }
 }
 
-/// Frames follow each other without a break, so that each keeps its exact length; the log's clock only places the first
-/// and shows holes. Samples lie where the clock says.
-fn place(times_ms: &[f64], stamps_ms: &[f64], is_sampled: bool) -> Vec<Span> {
-    let ns = |ms: f64| (ms * MILLISECOND as f64 + 0.5) as i64;
-    let (mut end_ns, mut previous) = (0, None::<(f64, f64)>);
-    let span = |(&time_ms, &stamp_ms): (&f64, &f64)| {
-        let step_ms = previous.map_or(f64::NAN, |(_, previous_ms)| stamp_ms - previous_ms);
-        if !(time_ms > 0.0 && (time_ms <= LONGEST_FRAME_MS || (step_ms - time_ms).abs() < SHORTEST_HOLE_MS)) {
-            return Span::new(end_ns, end_ns);
-        }
-        let length_ns = ns(time_ms).max(1);
-        let follows_clock =
-            is_sampled || previous.is_none_or(|(previous_ms, _)| step_ms > previous_ms + time_ms + SHORTEST_HOLE_MS);
-        let by_clock_ns = ORIGIN_NS + ns(stamp_ms);
-        let start_ns = if follows_clock { end_ns.max(by_clock_ns - length_ns) } else { end_ns };
-        end_ns = if is_sampled && by_clock_ns > start_ns { by_clock_ns } else { start_ns + length_ns };
-        previous = Some((time_ms, stamp_ms));
-        Span::new(start_ns, end_ns)
-    };
-    times_ms.iter().zip(stamps_ms).map(span).collect()
+/// A pause has no frame time.
+pub fn blank_pauses(times_ms: &mut [f64]) {
+    times_ms.iter_mut().filter(|ms| **ms > (PAUSE_NS / MILLISECOND) as f64).for_each(|ms| *ms = f64::NAN);
 }
 
 /// The median of the ratios that are numbers, among some thousand spread over `0..count`.

@@ -1,7 +1,8 @@
 //! MangoHud's logs, from 0.4.1 on. They do not say what unit they use or whether they hold every frame; the numbers do.
 
-use std::num::NonZero;
 use std::path::Path;
+
+use rayon::prelude::*;
 
 use super::log::{Frames, Log, usual};
 use super::sensors::{self, Readings};
@@ -79,11 +80,8 @@ impl Rows {
 
     /// `None` if that fails, and then reading it in one part tells why.
     fn read_in_parts(sheet: Sheet) -> Option<Self> {
-        let parts = sheet.into_parts(std::thread::available_parallelism().map_or(1, NonZero::get));
-        let parts: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = parts.into_iter().map(|part| scope.spawn(|| Self::read(part))).collect();
-            threads.into_iter().map(|thread| thread.join().ok()?.ok()).collect::<Option<_>>()
-        })?;
+        let parts = sheet.into_parts(rayon::current_num_threads()).into_par_iter();
+        let parts: Vec<_> = parts.map(|part| Self::read(part).ok()).collect::<Option<_>>()?;
         let mut parts = parts.into_iter();
         let mut all = parts.next()?;
         for mut part in parts {

@@ -10,8 +10,8 @@ use crate::counter::{Counter, Formula, Kind, Listing};
 use crate::event::{Rows, Stream, Subject, TableId, TableSpec};
 use crate::files::FileError;
 use crate::session::Recording;
-use crate::store::{PAUSE_NS, frame_columns};
-use crate::time::{MILLISECOND, Span};
+use crate::store::frame_columns;
+use crate::time::Span;
 
 /// Begins the name of an empty column that lists the counts which their ids do not show to be counts.
 pub const COUNTS_PREFIX: &str = "counts:";
@@ -140,7 +140,7 @@ pub fn read(path: &Path, sheet: Sheet) -> Result<Recording, FileError> {
             ));
         }
         for cells in group.iter_mut().filter(|cells| cells.counter.id == frame_columns::TIME) {
-            cells.values.iter_mut().filter(|ms| **ms > (PAUSE_NS / MILLISECOND) as f64).for_each(|ms| *ms = f64::NAN);
+            super::log::blank_pauses(&mut cells.values);
         }
         let columns = group.iter().map(|cells| cells.spread_over(&rows)).collect();
         let takes_turns = group.iter().any(|cells| cells.is_estimate);

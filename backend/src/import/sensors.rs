@@ -1,8 +1,9 @@
 //! The sensors of other tools' logs.
 
-use std::ops::RangeInclusive;
+use std::ops::Range;
 
 use super::log::Column;
+use super::placing::Placed;
 use super::sheet::{Header, Row};
 use crate::files::FileError;
 use crate::time::Span;
@@ -74,7 +75,7 @@ pub const CAPFRAMEX: &[Sensor] = &[
 pub struct Readings {
     sensors: Vec<(usize, Sensor)>,
     /// From the first sensor's column to the last, and their text in the row before.
-    columns: RangeInclusive<usize>,
+    columns: Range<usize>,
     text: String,
     current: Vec<f64>,
     /// The row that each sample begins with.
@@ -88,7 +89,7 @@ impl Readings {
         let sensors: Vec<_> = sensors.iter().filter_map(|sensor| Some((header.column(sensor.0)?, *sensor))).collect();
         let columns = || sensors.iter().map(|(column, _)| *column);
         let (columns, current) =
-            (columns().min().unwrap_or(0)..=columns().max().unwrap_or(0), vec![f64::NAN; sensors.len()]);
+            (columns().min().unwrap_or(0)..columns().max().unwrap_or(0) + 1, vec![f64::NAN; sensors.len()]);
         Self { sensors, columns, text: String::new(), current, first_rows: Vec::new(), values: Vec::new() }
     }
 
@@ -104,7 +105,7 @@ impl Readings {
     /// `number` counts the rows of the stream. A row that fails adds nothing.
     #[inline]
     pub fn add(&mut self, row: &Row<'_>, number: usize) -> Result<(), FileError> {
-        let (text, mut is_new) = (row.raw_run(&self.columns), self.first_rows.is_empty());
+        let (text, mut is_new) = (row.raw_run(self.columns.clone()), self.first_rows.is_empty());
         if !is_new && text == self.text {
             return Ok(());
         }
@@ -120,14 +121,13 @@ impl Readings {
         Ok(())
     }
 
-    /// `rows` is the time that each row covers.
-    pub fn finish(self, rows: &[Span]) -> (Vec<Span>, Vec<Column>) {
-        let mut end_ns = rows.iter().find(|span| span.length_ns() > 0).map_or(0, |first| first.start_ns);
+    pub fn finish(self, rows: &Placed) -> (Vec<Span>, Vec<Column>) {
+        let (mut end_ns, ends_ns) = (rows.whole.unwrap_or_default().start_ns, &rows.ends_ns);
         let (mut spans, mut kept) = (Vec::new(), Vec::new());
-        let ends = self.first_rows.iter().skip(1).copied().chain([rows.len()]).take(self.first_rows.len());
+        let ends = self.first_rows.iter().skip(1).copied().chain([ends_ns.len()]).take(self.first_rows.len());
         for (sample, end) in ends.enumerate() {
-            if rows[end - 1].end_ns > end_ns {
-                spans.push(Span::new(std::mem::replace(&mut end_ns, rows[end - 1].end_ns), end_ns));
+            if ends_ns[end - 1] > end_ns {
+                spans.push(Span::new(std::mem::replace(&mut end_ns, ends_ns[end - 1]), end_ns));
                 kept.push(sample * self.sensors.len());
             }
         }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use row::Row;
 
 use crate::files::FileError;
-use cells::{split, unquoted};
+use cells::Cells;
 use input::Input;
 
 mod cells;
@@ -80,11 +80,11 @@ impl Sheet {
     /// Looks at the start of a file for a line that `is_header` accepts. `None` if there is none.
     pub fn open(path: &Path, is_header: impl Fn(&Header) -> bool) -> Option<Self> {
         let input = Input::open(path)?;
-        let (text, mut cells) = (&input.text, Vec::new());
+        let (text, mut cells) = (&input.text, Cells::default());
         let lines = || text.split_inclusive(['\n', '\r']);
         let mut cells_of = |line: &str, separator| {
-            split(line.as_bytes(), 0, separator, &mut cells);
-            cells.iter().map(|cell| unquoted(&line[cell.clone()])).collect::<Vec<_>>()
+            cells.split(line, 0, separator);
+            cells.texts(line)
         };
         let (count, separator, header) =
             lines().take(2 * MOST_LINES_ABOVE_HEADER).zip(0..).find_map(|(line, count)| {
@@ -134,11 +134,11 @@ impl Sheet {
     pub fn rows(mut self, mut take: impl FnMut(&Row<'_>) -> Result<(), FileError>) -> Result<End, FileError> {
         let path = &self.path;
         refuse_if_too_large(path, self.input.size)?;
-        let (mut start, mut cells, width) = (self.body, Vec::new(), self.header.names.len());
+        let (mut start, mut cells, width) = (self.body, Cells::default(), self.header.names.len());
         let (mut previous_width, has_decimal_commas) = (self.previous_width, self.has_decimal_commas);
         loop {
             let Input { text, is_done, lines_before, .. } = &self.input;
-            let next = split(text.as_bytes(), start, self.separator, &mut cells);
+            let next = cells.split(text, start, self.separator);
             let row = Row {
                 path,
                 header: &self.header,
@@ -154,7 +154,7 @@ impl Sheet {
                 self.input.refill(std::mem::take(&mut start)).map_err(FileError::io("read", path))?;
                 continue;
             }
-            let used = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            let used = (0..cells.len()).rfind(|column| !row.raw(*column).is_empty()).map_or(0, |last| last + 1);
             let Some(next) = next else {
                 if text[start..].contains(['\n', '\r']) {
                     return Err(row.refused("a quote that is never closed"));
@@ -191,9 +191,9 @@ pub(crate) fn refuse_if_too_large(path: &Path, bytes: u64) -> Result<(), FileErr
 
 /// One mark holds for the whole file, so that a thousands separator is refused and never taken for the decimal one.
 fn has_decimal_commas(text: &str, separator: u8) -> bool {
-    let (mut start, mut cells, mut lead) = (0, Vec::new(), 0);
-    while let Some(next) = split(text.as_bytes(), start, separator, &mut cells).filter(|_| start < 16 << 10) {
-        for cell in cells.iter().map(|cell| text[cell.clone()].trim().trim_start_matches('-')) {
+    let (mut start, mut cells, mut lead) = (0, Cells::default(), 0);
+    while let Some(next) = cells.split(text, start, separator).filter(|_| start < 16 << 10) {
+        for cell in (0..cells.len()).map(|column| cells.get(text, column).trim().trim_start_matches('-')) {
             let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
             let has = |mark| cell.split_once(mark).is_some_and(|(whole, rest)| is_digits(whole) && is_digits(rest));
             lead += i32::from(has(',')) - i32::from(has('.'));

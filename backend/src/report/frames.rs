@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use crate::store::Frame;
-use crate::time::{MILLISECOND, SECOND, Span};
+use crate::analysis::statistics::percentile_of;
+use crate::store::{Frame, FrameTimes};
+use crate::time::{SECOND, Span, to_ms};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct FrameStats {
@@ -20,47 +21,43 @@ pub struct FrameStats {
 
 impl FrameStats {
     pub fn new(frames: impl Iterator<Item = Frame>) -> Self {
-        // No frame that counts is longer than a pause, so its nanoseconds fit half the room of a float.
-        let (mut stats, mut times_ns, mut total_ms) = (Self::default(), Vec::<u32>::new(), 0.0);
-        let mut sampled: Option<Span> = None;
-        frames.for_each(|frame| {
-            stats.frames += 1;
-            if let Some(ms) = frame.milliseconds().filter(|_| frame.is_timed) {
-                times_ns.push((ms * MILLISECOND as f64 + 0.5) as u32);
-                total_ms += ms;
-            }
-            if frame.sampled_ms.is_some() {
-                sampled = Some(Span::new(sampled.map_or(frame.span.end_ns, |span| span.start_ns), frame.span.end_ns));
-            }
-            stats.pauses.extend(frame.is_pause().then_some(frame.span));
-        });
+        Self::of(FrameTimes::new(frames))
+    }
+
+    pub fn of(FrameTimes { frames, mut times_ns, sampled, pauses, .. }: FrameTimes) -> Self {
+        let mut stats = Self { frames, pauses, ..Self::default() };
         let count = times_ns.len();
         if count > 0 {
-            stats.duration_s = sampled.map_or(total_ms / 1000.0, Span::seconds);
-            stats.avg_fps = Some(1000.0 * count as f64 / total_ms);
-            (stats.p50_ms, stats.p99_ms) =
-                (Some(percentile_ms(&mut times_ns, 50)), Some(percentile_ms(&mut times_ns, 99)));
-            let first_slow = count - count.div_ceil(100);
-            times_ns.select_nth_unstable(first_slow);
-            let slow_ns: u64 = times_ns[first_slow..].iter().copied().map(u64::from).sum();
-            stats.low1_fps = Some(SECOND as f64 * (count - first_slow) as f64 / slow_ns as f64);
+            let total_s = seconds(&times_ns);
+            (stats.duration_s, stats.avg_fps) = (sampled.map_or(total_s, Span::seconds), Some(count as f64 / total_s));
+            // Sorting would take as much memory again. Each step leaves the slower frames at the end, for the next one.
+            let mut settled = 0;
+            let mut nth_ms = |place: usize| {
+                if place >= settled {
+                    times_ns[settled..].select_nth_unstable(place - settled);
+                    settled = place + 1;
+                }
+                to_ms(times_ns[place].into())
+            };
+            [stats.p50_ms, stats.p99_ms] = [50.0, 99.0].map(|percent| Some(percentile_of(count, percent, &mut nth_ms)));
+            let slow = count.div_ceil(100);
+            nth_ms(count - slow);
+            stats.low1_fps = Some(slow as f64 / seconds(&times_ns[count - slow..]));
         }
         stats
     }
 }
 
-/// Linear between the two nearest frames, as PresentMon, numpy and spreadsheets have it.
-fn percentile_ms(times_ns: &mut [u32], percent: usize) -> f64 {
-    let place = ((times_ns.len() - 1) * percent) as f64 / 100.0;
-    let (_, &mut below, above) = times_ns.select_nth_unstable(place as usize);
-    let step = above.iter().min().map_or(0, |next| next - below);
-    (f64::from(below) + place.fract() * f64::from(step)) / MILLISECOND as f64
+fn seconds(times_ns: &[u32]) -> f64 {
+    times_ns.iter().copied().map(u64::from).sum::<u64>() as f64 / SECOND as f64
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::statistics::{Distribution, LowRule};
     use crate::store::PAUSE_NS;
+    use crate::time::MILLISECOND;
 
     fn frames(times_ms: &[i64]) -> impl Iterator<Item = Frame> {
         times_ms.iter().enumerate().scan(0, |end_ns, (number, ms)| {
@@ -89,6 +86,18 @@ mod tests {
         let stats = FrameStats::new(frames(&[vec![10; 197], vec![20, 40, 60]].concat()));
         assert_eq!((stats.p50_ms, stats.low1_fps), (Some(10.0), Some(20.0)));
         assert!((stats.p99_ms.unwrap() - 20.2).abs() < 1e-9);
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn selecting_agrees_with_sorting(times_ms in proptest::collection::vec(1..500i64, 1..450)) {
+            let stats = FrameStats::new(frames(&times_ms));
+            let sorted = Distribution::new(times_ms.iter().map(|ms| *ms as f64).collect()).unwrap();
+            assert_eq!([stats.p50_ms, stats.p99_ms], [50.0, 99.0].map(|percent| Some(sorted.percentile(percent))));
+            assert!((stats.low1_fps.unwrap() - sorted.low_fps(LowRule::Mean, 100)).abs() < 1e-9);
+        }
     }
 
     #[test]

@@ -50,7 +50,6 @@ pub enum Medium {
 
 pub struct Shelf {
     medium: Medium,
-
     recent: Mutex<Queue>,
     drawn: Mutex<Queue>,
     /// Offsets of what could not be read.

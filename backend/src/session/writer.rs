@@ -197,8 +197,7 @@ impl Output {
         let column_count = table.spec.columns.len();
         let unwritten = std::mem::replace(&mut table.unwritten, Rows::with_columns(column_count));
         for first in (0..unwritten.len()).step_by(MOST_ROWS_IN_MESSAGE) {
-            let mut rows = Rows::with_columns(column_count);
-            rows.extend_from(&unwritten, first..unwritten.len().min(first + MOST_ROWS_IN_MESSAGE));
+            let rows = unwritten.part(first..unwritten.len().min(first + MOST_ROWS_IN_MESSAGE));
             let (span, stats) = (rows.span().unwrap_or_default(), summarise(&table.spec, &rows));
             let (rows_channel, summaries_channel) = self.declare(table)?;
             let bytes = self.encoder.rows(&rows)?;

@@ -1,11 +1,12 @@
 //! Evaluates series over a list of intervals: pixel columns, frames, periods or a whole recording.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::pyramid::Bins;
 use super::split::{FrameBins, Split};
 use super::stat::{Combine, Stat};
-use super::{Focus, Frame, Table, block};
+use super::{Focus, Frame, MOST_ROWS_TO_DRAW, Table, block};
 use crate::counter::formula::{Measure, Operator};
 use crate::counter::{Formula, Series};
 use crate::event::TableId;
@@ -29,7 +30,7 @@ impl Point {
 
 enum Intervals {
     Spans { spans: Vec<Span>, tolerance_ns: i64 },
-    Frames { bins: FrameBins, splits: HashMap<TableId, Split> },
+    Frames { bins: Arc<FrameBins>, splits: HashMap<TableId, Split> },
 }
 
 pub struct Binned<'a> {
@@ -55,7 +56,12 @@ impl<'a> Focus<'a> {
 
     /// Values in each of the focused stream's frames that overlap `span`.
     pub fn over_frames(self, span: Span) -> Option<Binned<'a>> {
-        Some(self.binned(Intervals::Frames { bins: FrameBins::new(self.stream?, span), splits: HashMap::new() }))
+        Some(
+            self.binned(Intervals::Frames {
+                bins: Arc::new(FrameBins::new(self.stream?, span)),
+                splits: HashMap::new(),
+            }),
+        )
     }
 
     fn binned(self, intervals: Intervals) -> Binned<'a> {
@@ -70,6 +76,11 @@ impl Binned<'_> {
             Intervals::Spans { .. } => &[],
             Intervals::Frames { bins, .. } => bins.frames(),
         }
+    }
+
+    /// The same, to hold while values are asked for.
+    pub(crate) fn frame_bins(&self) -> Option<Arc<FrameBins>> {
+        if let Intervals::Frames { bins, .. } = &self.intervals { Some(bins.clone()) } else { None }
     }
 
     fn len(&self) -> usize {
@@ -114,7 +125,7 @@ impl Binned<'_> {
     fn evaluate(&mut self, formula: &Formula) -> Vec<f64> {
         // Where inputs were sampled together, a time in which only some were must not add to one side of a ratio.
         let inputs = formula.inputs();
-        let has_all = |table: &&Table| !table.is_empty() && inputs.iter().all(|id| table.spec.series(id).is_some());
+        let has_all = |table: &&Table| !table.is_empty() && table.spec.has_all(&inputs);
         let together: Vec<_> = self.focus.tables().filter(has_all).map(|table| table.spec.id).collect();
         formula.evaluate(self.len(), &mut |measure, id| {
             let (combine, stats) = self.input(id, &together);
@@ -132,7 +143,7 @@ impl Binned<'_> {
             Some((id, is_rate)) => Some(self.input(id, &[]))
                 .filter(|(combine, _)| is_rate == (*combine == Combine::Sum))
                 .map(|(_, stats)| stats.clone()),
-            None => Some(self.envelope(formula)),
+            None => Some(self.envelope(formula, &values)),
         };
         let extremes = extremes.into_iter().flatten().chain(std::iter::repeat(Stat::EMPTY));
         let point = |(value, stat): (f64, Stat)| match value.is_nan() {
@@ -142,14 +153,13 @@ impl Binned<'_> {
         values.into_iter().zip(extremes).map(point).collect()
     }
 
-    fn envelope(&self, formula: &Formula) -> Vec<Stat> {
+    fn envelope(&self, formula: &Formula, values: &[f64]) -> Vec<Stat> {
         let mut stats = vec![Stat::EMPTY; self.len()];
         for table in self.focus.tables() {
-            table
-                .spec
-                .envelope_series(formula)
-                .into_iter()
-                .for_each(|series| self.intervals.add_summaries(table, series, &mut stats));
+            match table.spec.envelope_series(formula) {
+                Some(series) => self.intervals.add_summaries(table, series, &mut stats),
+                None => self.intervals.add_samples(table, formula, values, &mut stats),
+            }
         }
         stats
     }
@@ -229,6 +239,26 @@ impl Intervals {
         if let Self::Spans { spans, tolerance_ns } = self {
             table.walk(series, &mut Bins::new(spans, stats, *tolerance_ns));
         }
+    }
+
+    /// The extremes of a user's formula, which has no summaries, from the samples themselves.
+    fn add_samples(&self, table: &Table, formula: &Formula, values: &[f64], stats: &mut [Stat]) {
+        let Self::Spans { spans, .. } = self else { return };
+        let (inputs, mut bins) = (formula.inputs(), Bins::new(spans, stats, 0));
+        let has_inputs = !inputs.is_empty() && table.spec.has_all(&inputs);
+        if !has_inputs || table.rows_near(bins.whole()) > MOST_ROWS_TO_DRAW {
+            return;
+        }
+        for detail in table.blocks_in(bins.whole()).iter().filter_map(block::Block::detail) {
+            detail.mark_drawn();
+            let samples = detail.rows.spans.iter().zip(block::per_row(&table.spec, &detail.rows, formula));
+            bins.take_run(samples.map(|(span, value)| (*span, Stat::of(Combine::MeanByRow, *span, value))), i64::MAX);
+        }
+        // A formula that adds up over time has other values in one sample than in a column.
+        let columns = stats.iter_mut().zip(values);
+        columns
+            .filter(|(stat, value)| !(stat.min..=stat.max).contains(&(**value as f32)))
+            .for_each(|(stat, _)| *stat = Stat::EMPTY);
     }
 
     fn add_column(&mut self, table: &Table, column: usize, combine: Combine, stats: &mut [Stat]) {

@@ -38,6 +38,12 @@ pub struct Block {
 }
 
 impl Block {
+    /// With the summary of each series.
+    pub(super) fn in_memory(spec: &TableSpec, first_row: usize, rows: Rows) -> (Self, Vec<Stat>) {
+        let (span, row_count, stats) = (rows.span().unwrap_or_default(), rows.len(), summarise(spec, &rows));
+        (Self { span, first_row, row_count, place: Place::Memory(Arc::new(Detail::new(spec, rows))) }, stats)
+    }
+
     pub fn detail(&self) -> Option<Arc<Detail>> {
         match &self.place {
             Place::Memory(detail) => Some(detail.clone()),
@@ -68,8 +74,12 @@ impl Detail {
         Self { rows, series: vec![OnceLock::new(); spec.series_count()], drawn: OnceLock::new() }
     }
 
-    pub fn extend_from(&mut self, rows: &Rows, range: std::ops::Range<usize>) {
-        self.rows.extend_from(rows, range);
+    pub(super) fn append(&mut self, rows: &Rows) {
+        // Growing by doubling would leave live history up to half empty.
+        let room = BLOCK_ROWS - self.rows.len();
+        self.rows.spans.reserve_exact(room);
+        self.rows.columns.iter_mut().for_each(|column| column.reserve_exact(room));
+        self.rows.extend_from(rows, 0..rows.len());
         self.series.fill(OnceLock::new());
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Focus, Table};
 use crate::counter::Series;
-use crate::time::{SECOND, Span};
+use crate::time::{SECOND, Span, to_ns};
 
 /// More time than this without a present is a pause, such as a loading screen, and not a slow frame.
 pub const PAUSE_NS: i64 = 2 * SECOND;
@@ -54,6 +54,13 @@ impl Frame {
         self.span.length_ns() > PAUSE_NS
     }
 
+    /// Of a frame that counts. None is longer than a pause, so this takes half the room of a float.
+    #[inline]
+    pub fn timed_ns(&self) -> Option<u32> {
+        let sampled_ns = self.sampled_ms.map(|ms| to_ns(ms).clamp(0, u32::MAX.into()) as u32);
+        self.is_timed.then(|| sampled_ns.unwrap_or(self.span.length_ns().min(PAUSE_NS) as u32))
+    }
+
     /// The time since the previous present, if there was one.
     pub fn milliseconds(&self) -> Option<f64> {
         self.sampled_ms.or((self.is_timed || self.is_pause()).then(|| self.span.milliseconds()))
@@ -63,34 +70,39 @@ impl Frame {
 impl Table {
     /// The frames that overlap `span`.
     pub fn frames(&self, span: Span) -> impl Iterator<Item = Frame> + '_ {
+        self.frames_by_block(span).flatten()
+    }
+
+    pub(super) fn frames_by_block(&self, span: Span) -> impl Iterator<Item = impl Iterator<Item = Frame> + use<>> + '_ {
         use columns::*;
-        let columns = [TIME, CPU, GPU_BUSY, GPU_START, GPU_END].map(|id| self.spec.column(id));
+        let [time, cpu, gpu_busy, gpu_start, gpu_end] =
+            [TIME, CPU, GPU_BUSY, GPU_START, GPU_END].map(|id| self.spec.column(id));
         let is_sampled = self.spec.stream().is_some_and(|stream| stream.sampled);
         let details = self.blocks_in(span).iter().filter_map(|block| Some((block.first_row, block.detail()?)));
-        details.flat_map(move |(first_row, detail)| {
-            let spans = &detail.rows.spans;
-            let [times, cpu, gpu_busy, gpu_start, gpu_end] =
-                columns.map(|column| column.map_or(&[][..], |it| &detail.rows.columns[it]));
-            let first = spans.partition_point(|frame| frame.end_ns <= span.start_ns);
-            let end = spans.partition_point(|frame| frame.start_ns < span.end_ns);
-            let frame = |row: usize| {
-                let value = |column: &[f64]| column.get(row).copied().filter(|value| !value.is_nan());
-                let (span, time) = (spans[row], value(times));
-                let after_present = |offset_ns: f64| span.end_ns + (offset_ns as i64).clamp(-PAUSE_NS, PAUSE_NS);
-                let gpu = value(gpu_start)
-                    .zip(value(gpu_end))
-                    .map(|(start, end)| Span::new(after_present(start), after_present(end)));
-                Frame {
-                    number: first_row + row,
-                    span,
-                    is_timed: time.is_some(),
-                    sampled_ms: time.filter(|_| is_sampled),
-                    cpu_ms: value(cpu).map(|ms| ms as f32),
-                    gpu_busy_ms: value(gpu_busy).map(|ms| ms as f32),
-                    gpu: gpu.filter(|gpu| gpu.length_ns() > 0),
-                }
-            };
-            (first..if span.length_ns() > 0 { end } else { first }).map(frame).collect::<Vec<_>>()
+        details.map(move |(first_row, detail)| {
+            let first = detail.rows.spans.partition_point(|frame| frame.end_ns <= span.start_ns);
+            let end = detail.rows.spans.partition_point(|frame| frame.start_ns < span.end_ns);
+            (first..if span.length_ns() > 0 { end } else { first }).map(
+                // Inlined, the fields that a caller ignores cost nothing.
+                #[inline(always)]
+                move |row| {
+                    let value = |column: Option<usize>| {
+                        detail.rows.columns.get(column?)?.get(row).copied().filter(|value| !value.is_nan())
+                    };
+                    let (span, time) = (detail.rows.spans[row], value(time));
+                    let after_present = |offset_ns: f64| span.end_ns + (offset_ns as i64).clamp(-PAUSE_NS, PAUSE_NS);
+                    let gpu = || Some(Span::new(after_present(value(gpu_start)?), after_present(value(gpu_end)?)));
+                    Frame {
+                        number: first_row + row,
+                        span,
+                        is_timed: time.is_some(),
+                        sampled_ms: time.filter(|_| is_sampled),
+                        cpu_ms: value(cpu).map(|ms| ms as f32),
+                        gpu_busy_ms: value(gpu_busy).map(|ms| ms as f32),
+                        gpu: gpu().filter(|gpu| gpu.length_ns() > 0),
+                    }
+                },
+            )
         })
     }
 }

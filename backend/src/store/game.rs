@@ -1,12 +1,17 @@
 //! Which of the programs that present is being played now.
 
 use super::{PAUSE_NS, Store, Table};
-use crate::event::TableId;
+use crate::event::{Stream, TableId};
 use crate::time::SECOND;
 
 const LONGEST_LOADING_NS: i64 = 10 * SECOND;
 
 impl Store {
+    /// For a caller that follows no window of its own.
+    pub fn game_in_play(&self) -> Option<&Stream> {
+        self.focus(self.running_game(None)).game()
+    }
+
     /// The game is the program that began last, the desktop aside: a launcher comes first, and often stays open. Within
     /// that program, this stays with the `current` window, and otherwise takes the one with the most frames.
     pub fn running_game(&self, current: Option<TableId>) -> Option<TableId> {
@@ -30,7 +35,7 @@ impl Store {
 
 #[cfg(test)]
 mod tests {
-    use crate::event::{Stream, Subject};
+    use crate::event::Subject;
     use crate::monitor::Sink;
 
     use super::*;

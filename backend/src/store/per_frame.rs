@@ -2,20 +2,17 @@
 
 use super::pyramid::Bins;
 use super::stat::{Combine, Stat};
-use super::{Focus, Point, frame_columns};
+use super::{Focus, MOST_ROWS_TO_DRAW, Point, frame_columns};
 use crate::counter::formula::{Measure, Operator};
 use crate::counter::{Formula, Series};
 use crate::time::Span;
-
-/// Splitting samples over frames visits each of them, which is too slow to draw with beyond this.
-const MOST_ROWS_TO_SPLIT: usize = 200_000;
 
 impl Focus<'_> {
     /// For each span, the mean count of its frames and their extremes. Over long ranges there is only the mean.
     pub fn per_frame(self, count: &Series, spans: &[Span]) -> Vec<Point> {
         let whole = spans.iter().copied().reduce(Span::union).unwrap_or_default();
         let rows: usize = self.stream.into_iter().chain(self.table_of(count)).map(|table| table.rows_near(whole)).sum();
-        if rows > MOST_ROWS_TO_SPLIT {
+        if rows > MOST_ROWS_TO_DRAW {
             let choices = count.choices.iter().map(rate_times_frame_time).collect();
             return self
                 .over_pixels(spans.to_vec())

@@ -22,13 +22,19 @@ pub struct FrameBins {
 impl FrameBins {
     pub fn new(stream: &Table, span: Span) -> Self {
         let has_gpu_times = stream.spec.column(super::frame_columns::GPU_START).is_some();
-        let frames: Vec<_> = stream.frames(span.widened(if has_gpu_times { 2 * PAUSE_NS } else { 0 })).collect();
+        let around = span.widened(if has_gpu_times { 2 * PAUSE_NS } else { 0 });
+        let mut frames = Vec::with_capacity(stream.rows_near(around));
+        stream.frames_by_block(around).for_each(|block| frames.extend(block));
         let first = frames.partition_point(|frame| frame.span.end_ns <= span.start_ns);
         let end = frames.partition_point(|frame| frame.span.start_ns < span.end_ns);
         let reach = |frame: &Frame| {
             frame.gpu.map(|gpu| (frame.span.start_ns - gpu.start_ns).max(gpu.end_ns - frame.span.end_ns).max(0))
         };
-        Self { reach_ns: frames.iter().filter_map(reach).max(), wanted: first..end, frames }
+        Self {
+            reach_ns: has_gpu_times.then(|| frames.iter().filter_map(reach).max()).flatten(),
+            wanted: first..end,
+            frames,
+        }
     }
 
     pub fn frames(&self) -> &[Frame] {
@@ -56,10 +62,11 @@ impl FrameBins {
                 let claim = |frame: &Frame| frame.gpu.filter(|_| meets_gpu).unwrap_or(frame.span).overlap_ns(sample);
                 let whole_ns =
                     if meets_gpu { frames().map(|(_, frame)| claim(frame)).sum() } else { sample.length_ns() };
-                for (index, frame) in frames().filter(|(index, frame)| self.wanted.contains(index) && claim(frame) > 0)
-                {
-                    let share = claim(frame) as f64 / whole_ns as f64;
-                    shares.push(Share { row: row as u32, frame: (index - self.wanted.start) as u32, share });
+                for (index, claim_ns) in frames().map(|(index, frame)| (index, claim(frame))) {
+                    if claim_ns > 0 && self.wanted.contains(&index) {
+                        let share = claim_ns as f64 / whole_ns as f64;
+                        shares.push(Share { row: row as u32, frame: (index - self.wanted.start) as u32, share });
+                    }
                 }
             }
             (detail, shares)

@@ -1,15 +1,18 @@
 //! One table's blocks, and a pyramid over them for each series.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::block::{BLOCK_ROWS, Block, Detail, Place, summarise};
+use super::block::{BLOCK_ROWS, Block, Place, summarise};
 use super::pyramid::{Bins, Pyramid};
 use super::stat::Stat;
 use crate::event::{Rows, TableSpec};
+use crate::parallel;
 use crate::time::Span;
 
 /// A block in a file is drawn from its summary until it is this many bins wide. That bounds what one picture reads.
 const SHELVED_BLOCK_BINS: i64 = 4;
+const BLOCKS_WORTH_SHARING: usize = 128;
 
 #[derive(Clone)]
 pub struct Table {
@@ -78,35 +81,36 @@ impl Table {
         blocks.first().zip(blocks.last()).map_or(0, |(first, last)| last.first_row + last.row_count - first.first_row)
     }
 
-    pub(super) fn append(&mut self, rows: &Rows) {
-        let mut next = 0;
-        while next < rows.len() {
-            let room = match self.blocks.last() {
-                Some(Block { place: Place::Memory(_), row_count, .. }) => BLOCK_ROWS.saturating_sub(*row_count),
-                _ => 0,
-            };
-            let range = next..rows.len().min(next + if room == 0 { BLOCK_ROWS } else { room });
-            next = range.end;
-            let mut part = Rows::with_columns(rows.columns.len());
-            part.extend_from(rows, range);
-            match self.blocks.last_mut() {
-                Some(Block { place: Place::Memory(detail), row_count, span: block_span, .. }) if room > 0 => {
-                    Arc::make_mut(detail).extend_from(&part, 0..part.len());
-                    *row_count += part.len();
-                    self.row_count += part.len();
-                    block_span.end_ns = part.span().unwrap_or_default().end_ns;
-                    self.add_to_last_block(&summarise(&self.spec, &part));
-                }
-                _ => self.push_rows(self.next_row(), part),
-            }
+    /// `part` makes any range of the `count` new rows.
+    pub(super) fn append(&mut self, count: usize, part: impl Fn(Range<usize>) -> Rows + Sync) {
+        let starts: Vec<_> = (self.fill_last_block(count, &part)..count).step_by(BLOCK_ROWS).collect();
+        let (spec, first_row) = (&self.spec, self.next_row());
+        let block = |&start: &usize| {
+            Block::in_memory(spec, first_row + start - starts[0], part(start..count.min(start + BLOCK_ROWS)))
+        };
+        for (block, stats) in parallel::map(&starts, BLOCKS_WORTH_SHARING, block) {
+            self.place_block(block, &stats);
         }
+    }
+
+    /// Returns how many rows it had room for.
+    fn fill_last_block(&mut self, count: usize, part: impl Fn(Range<usize>) -> Rows) -> usize {
+        let Some(Block { place: Place::Memory(detail), row_count, span, .. }) = self.blocks.last_mut() else {
+            return 0;
+        };
+        let part = part(0..count.min(BLOCK_ROWS.saturating_sub(*row_count)));
+        let Some(added) = part.span() else { return 0 };
+        Arc::make_mut(detail).append(&part);
+        (*row_count, span.end_ns) = (*row_count + part.len(), added.end_ns);
+        self.row_count += part.len();
+        self.add_to_last_block(&summarise(&self.spec, &part));
+        part.len()
     }
 
     /// As a block of their own.
     pub(super) fn push_rows(&mut self, first_row: usize, rows: Rows) {
-        let (span, row_count, stats) = (rows.span().unwrap_or_default(), rows.len(), summarise(&self.spec, &rows));
-        let place = Place::Memory(Arc::new(Detail::new(&self.spec, rows)));
-        self.place_block(Block { span, first_row, row_count, place }, &stats);
+        let (block, stats) = Block::in_memory(&self.spec, first_row, rows);
+        self.place_block(block, &stats);
     }
 
     pub(crate) fn push_block(&mut self, span: Span, row_count: usize, stats: &[Stat], place: Place) {
@@ -145,8 +149,7 @@ impl Table {
     /// Adds one series to the bins.
     pub(super) fn walk(&self, series: usize, bins: &mut Bins<'_>) {
         let pyramid = &self.pyramids[series];
-        let span_of =
-            |blocks: std::ops::Range<usize>| self.blocks[blocks.start].span.union(self.blocks[blocks.end - 1].span);
+        let span_of = |blocks: Range<usize>| self.blocks[blocks.start].span.union(self.blocks[blocks.end - 1].span);
         pyramid.walk(bins, &span_of, &mut |index, bins| {
             let block = &self.blocks[index];
             let is_shelved = matches!(block.place, Place::Shelf(_));

@@ -134,7 +134,9 @@ fn a_formula_is_evaluated_on_sums_and_not_averaged() {
 fn a_spike_of_one_sample_survives_zooming_out() {
     let mut samples = vec![(0, MILLISECOND, 1.0, 1.0); 100_000];
     samples[54_321].2 = 500.0;
-    let store = store_of(&samples, 250);
+    let mut store = store_of(&samples, 250);
+    store.setup.formulas =
+        ["own=3 * t.count / seconds(t.count) / 1000", "twice=2 * t.count"].map(|it| it.parse().unwrap()).into();
     let mut binned = store.focus(None).over_pixels(store.span().unwrap().steps(0, 777 * MILLISECOND).collect());
     let mut highest = |id| {
         let points = binned.points(&store.catalogue().plotted(&Pick::plain(id)).unwrap());
@@ -142,6 +144,9 @@ fn a_spike_of_one_sample_survives_zooming_out() {
     };
     assert_eq!(highest("t.count"), 500_000.0);
     assert_eq!(highest("t.ratio"), 500_000.0);
+    assert_eq!(highest("my.own"), 1500.0);
+    let sums = binned.points(&store.catalogue().plotted(&Pick::plain("my.twice")).unwrap());
+    assert_eq!(sums[0].min, sums[0].value);
 }
 
 #[test]

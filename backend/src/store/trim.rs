@@ -48,8 +48,7 @@ impl Table {
 fn rows_in(spec: &TableSpec, all: &Rows, span: Span) -> Option<(usize, Rows)> {
     let is_kept = |row: &Span| if spec.stream().is_some() { row.ends_in(span) } else { row.overlap_ns(span) > 0 };
     let (first, last) = (all.spans.iter().position(is_kept)?, all.spans.iter().rposition(is_kept)?);
-    let mut rows = Rows::with_columns(all.columns.len());
-    rows.extend_from(all, first..last + 1);
+    let mut rows = all.part(first..last + 1);
     for row in [0, last - first].into_iter().filter(|_| spec.stream().is_none()) {
         let whole = rows.spans[row];
         rows.spans[row] = whole.clipped_to(span)?;

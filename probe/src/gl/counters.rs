@@ -19,7 +19,6 @@ use session::Session;
 
 mod clients;
 mod driver;
-
 mod session;
 
 /// A window that has not swapped for this long gives the counters up to one that does.

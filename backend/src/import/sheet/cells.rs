@@ -2,69 +2,90 @@
 
 use std::ops::Range;
 
-const WORD_BYTES: usize = 8;
+use wide::u8x32;
 
-/// Finds the cells of the row at `start`, without the spaces and quotes around them. Returns where the next row starts,
-/// unless the text ends first.
-#[inline]
-pub fn split(text: &[u8], start: usize, separator: u8, cells: &mut Vec<Range<usize>>) -> Option<usize> {
-    cells.clear();
-    match memchr::memchr3(b'\n', b'\r', b'"', &text[start..]).map(|length| start + length) {
-        Some(end) if text[end] != b'"' && end + WORD_BYTES <= text.len() => {
-            split_plain(text, start..end, separator, cells);
-            Some(end + 1)
-        }
-        _ => split_any(text, start, separator, cells),
+/// Where each cell of a row starts, and where one more would. Few cells of a log are read, so none is tidied before.
+#[derive(Debug, Default, PartialEq)]
+pub struct Cells(Vec<usize>);
+
+impl Cells {
+    /// Takes the row at `start`. Returns where the next one starts, unless the text ends first.
+    #[inline]
+    pub fn split(&mut self, text: &str, start: usize, separator: u8) -> Option<usize> {
+        self.split_plain(text.as_bytes(), start, separator)
+            .or_else(|| self.split_any(text.as_bytes(), start, separator))
     }
-}
 
-/// For a row without quotes, a word at a time. A whole word follows it in the text.
-#[inline]
-fn split_plain(text: &[u8], row: Range<usize>, separator: u8, cells: &mut Vec<Range<usize>>) {
-    const LOW_BITS: u64 = u64::from_ne_bytes([0x7F; WORD_BYTES]);
-    let mut from = row.start;
-    let mut push = |end: usize| {
-        while text[from] == b' ' {
-            from += 1;
-        }
-        cells.push(std::mem::replace(&mut from, end + 1)..end);
-    };
-    for (index, word) in text[row.start..row.end + WORD_BYTES - 1].as_chunks::<WORD_BYTES>().0.iter().enumerate() {
-        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([separator; WORD_BYTES]);
-        // The top bit of each byte that is zero.
-        let mut found = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
-        while found != 0 {
-            let at = row.start + WORD_BYTES * index + found.trailing_zeros() as usize / 8;
-            if at < row.end {
-                push(at);
+    /// Many bytes at a time. `None` for a row with a quote, or near the end of the text.
+    #[inline]
+    fn split_plain(&mut self, text: &[u8], start: usize, separator: u8) -> Option<usize> {
+        self.0.clear();
+        self.0.push(start);
+        for (index, bytes) in text[start..].as_chunks().0.iter().enumerate() {
+            let (after, is) =
+                (start + index * bytes.len() + 1, |byte| u8x32::from_array(*bytes).simd_eq(u8x32::splat(byte)));
+            let stops = (is(b'\n') | is(b'\r') | is(b'"')).to_bitmask();
+            let mut separators = is(separator).to_bitmask() & stops.wrapping_sub(1) & !stops;
+            while separators != 0 {
+                self.0.push(after + separators.trailing_zeros() as usize);
+                separators &= separators - 1;
             }
-            found &= found - 1;
+            if stops != 0 {
+                let next = after + stops.trailing_zeros() as usize;
+                self.0.push(next);
+                return (text[next - 1] != b'"').then_some(next);
+            }
+        }
+        None
+    }
+
+    fn split_any(&mut self, text: &[u8], start: usize, separator: u8) -> Option<usize> {
+        let ends_cell = |byte: &u8| matches!(*byte, b'\n' | b'\r') || *byte == separator;
+        let mut at = start;
+        self.0.clear();
+        self.0.push(start);
+        loop {
+            at += text[at..].iter().take_while(|byte| **byte == b' ').count();
+            if text.get(at) == Some(&b'"') {
+                at = closing_quote(text, at + 1);
+            }
+            at += text[at..].iter().take_while(|byte| !ends_cell(byte)).count() + 1;
+            self.0.push(at);
+            if *text.get(at - 1)? != separator {
+                return Some(at);
+            }
         }
     }
-    push(row.end);
+
+    pub fn len(&self) -> usize {
+        self.0.len() - 1
+    }
+
+    /// Where these neighbouring cells lie in the text, as far as the row has them.
+    #[inline]
+    pub fn place(&self, columns: Range<usize>) -> Range<usize> {
+        if columns.start < self.len() { self.0[columns.start]..self.0[columns.end.min(self.len())] - 1 } else { 0..0 }
+    }
+
+    /// Without the spaces before it and the quotes around it.
+    #[inline]
+    pub fn get<'a>(&self, text: &'a str, column: usize) -> &'a str {
+        let cell = &text[self.place(column..column.saturating_add(1))];
+        if matches!(cell.as_bytes(), [b' ' | b'"', ..]) { unwrapped(cell) } else { cell }
+    }
+
+    pub fn text(&self, text: &str, column: usize) -> String {
+        self.get(text, column).trim().replace("\"\"", "\"")
+    }
+
+    pub fn texts(&self, text: &str) -> Vec<String> {
+        (0..self.len()).map(|column| self.text(text, column)).collect()
+    }
 }
 
-fn split_any(text: &[u8], start: usize, separator: u8, cells: &mut Vec<Range<usize>>) -> Option<usize> {
-    let ends_cell = |byte: &u8| matches!(*byte, b'\n' | b'\r') || *byte == separator;
-    let end_from = |from: usize| text[from..].iter().position(ends_cell).map_or(text.len(), |length| from + length);
-    let mut at = start;
-    loop {
-        while text.get(at) == Some(&b' ') {
-            at += 1;
-        }
-        let (cell, end) = if text.get(at) == Some(&b'"') {
-            let close = closing_quote(text, at + 1);
-            (at + 1..close, end_from(close))
-        } else {
-            let end = end_from(at);
-            (at..end, end)
-        };
-        cells.push(cell);
-        if *text.get(end)? != separator {
-            return Some(end + 1);
-        }
-        at = end + 1;
-    }
+fn unwrapped(cell: &str) -> &str {
+    let cell = cell.trim_start_matches(' ');
+    if cell.starts_with('"') { &cell[1..closing_quote(cell.as_bytes(), 1)] } else { cell }
 }
 
 fn closing_quote(text: &[u8], mut from: usize) -> usize {
@@ -77,10 +98,6 @@ fn closing_quote(text: &[u8], mut from: usize) -> usize {
     text.len()
 }
 
-pub fn unquoted(cell: &str) -> String {
-    cell.trim().replace("\"\"", "\"")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -89,10 +106,10 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn both_ways_of_splitting_agree(row in "[ ,,a1é-]{0,40}") {
-            let (text, mut fast, mut plain) = (format!("{row}\n,,,,,,,,"), Vec::new(), Vec::new());
-            assert_eq!(split(text.as_bytes(), 0, b',', &mut fast), split_any(text.as_bytes(), 0, b',', &mut plain));
-            assert_eq!(fast, plain);
+        fn both_ways_of_splitting_agree(row in "[ ,,a1é-]{0,80}") {
+            let (text, mut fast, mut slow) = (format!("{row}\n{}", ",".repeat(32)), Cells::default(), Cells::default());
+            assert_eq!(fast.split_plain(text.as_bytes(), 0, b','), slow.split_any(text.as_bytes(), 0, b','));
+            assert_eq!(fast, slow);
         }
     }
 }

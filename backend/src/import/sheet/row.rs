@@ -1,10 +1,10 @@
 //! Reads a row's cells as text or numbers, and says where one is wrong.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::path::Path;
 
 use super::Header;
-use super::cells::unquoted;
+use super::cells::Cells;
 use super::input::count_lines;
 use crate::files::FileError;
 
@@ -15,7 +15,7 @@ pub(crate) struct Row<'a> {
     pub(super) path: &'a Path,
     pub(super) header: &'a Header,
     pub(super) text: &'a str,
-    pub(super) cells: &'a [Range<usize>],
+    pub(super) cells: &'a Cells,
     pub(super) lines_before: usize,
     pub(super) has_decimal_commas: bool,
 }
@@ -24,31 +24,30 @@ impl Row<'_> {
     /// The cell as it is written, which is enough to compare cells. Empty past the row's end.
     #[inline]
     pub fn raw(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", |cell| &self.text[cell.clone()])
+        self.cells.get(self.text, column)
     }
 
     /// The same for neighbouring cells, with what lies between them.
     #[inline]
-    pub fn raw_run(&self, columns: &RangeInclusive<usize>) -> &str {
-        let last = &self.cells[(*columns.end()).min(self.cells.len() - 1)];
-        self.cells.get(*columns.start()).map_or("", |first| &self.text[first.start..last.end])
+    pub fn raw_run(&self, columns: Range<usize>) -> &str {
+        &self.text[self.cells.place(columns)]
     }
 
     pub fn text(&self, column: usize) -> String {
-        unquoted(self.raw(column))
+        self.cells.text(self.text, column)
     }
 
     pub fn texts(&self) -> Vec<String> {
-        (0..self.cells.len()).map(|column| self.text(column)).collect()
+        self.cells.texts(self.text)
     }
 
     /// NaN for a cell that says there is no value, such as an empty one or `NA`.
     #[inline(always)]
     pub fn number(&self, column: usize) -> Result<f64, FileError> {
-        let cell = self.cells.get(column).map_or(&[][..], |cell| &self.text.as_bytes()[cell.clone()]);
+        let cell = self.raw(column);
         match fast_float2::parse::<f64, _>(cell) {
             Ok(number) if number.is_finite() && !self.has_decimal_commas => Ok(number),
-            _ if matches!(cell, b"" | b"NA") => Ok(f64::NAN),
+            _ if matches!(cell, "" | "NA") => Ok(f64::NAN),
             _ => self.unusual_number(column),
         }
     }
@@ -99,7 +98,7 @@ impl Row<'_> {
 
     #[cold]
     pub fn refused(&self, has: impl std::fmt::Display) -> FileError {
-        let line = self.lines_before + count_lines(&self.text[..self.cells[0].start]) + 1;
+        let line = self.lines_before + count_lines(&self.text[..self.cells.place(0..1).start]) + 1;
         FileError::refused(self.path, format!("has, in line {line}, {has}"))
     }
 }

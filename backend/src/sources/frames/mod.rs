@@ -89,7 +89,7 @@ fn lacking((api, has_stamps, sees_compiles): Abilities) -> Vec<(&'static str, &'
     };
     let untimed = [columns::GPU_BUSY, columns::GPU_SPAN].into_iter().filter(|_| !has_stamps);
     lacking.extend(untimed.map(|id| (id, "The driver has no time stamps that fit the CPU's clock")));
-    let unseen = ["frame.compiles", "frame.compile_time"].into_iter().filter(|_| !sees_compiles);
+    let unseen = [columns::COMPILES, columns::COMPILE_TIME].into_iter().filter(|_| !sees_compiles);
     lacking
         .extend(unseen.map(|id| (id, "The game has no shaders, or is linked straight to the calls that compile them")));
     lacking
