@@ -8,6 +8,8 @@ use std::sync::Arc;
 pub use binned::{Binned, Point};
 pub use frame_times::FrameTimes;
 pub use frames::{Frame, PAUSE_NS, columns as frame_columns};
+pub use outline::Outline;
+pub use plot::Plot;
 pub use table::Table;
 
 use crate::counter::{Catalogue, Counter, Formula, Series, search};
@@ -19,7 +21,8 @@ pub mod block;
 mod frame_times;
 mod frames;
 mod game;
-mod per_frame;
+mod outline;
+mod plot;
 mod pyramid;
 mod split;
 pub mod stat;
@@ -27,9 +30,6 @@ mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 mod trim;
-
-/// What has no summaries visits each sample, which is too slow to draw with beyond this.
-const MOST_ROWS_TO_DRAW: usize = 200_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no frame stream \"{}\"{}", wanted.escape_debug(), search::suggestion(known))]
@@ -278,13 +278,15 @@ impl<'a> Focus<'a> {
         })
     }
 
-    /// The value in each of a series' own samples that overlaps `span` and has one.
+    /// The value in each sample of a series' fastest input that overlaps `span` and has one, in order.
     pub fn samples(self, series: &Series, span: Span) -> Vec<(Span, f64)> {
         let Some((_, formula)) = self.best_choice(series) else { return Vec::new() };
-        let mut samples = Vec::new();
-        for (table, _) in self.holders(formula.inputs()[0]) {
+        let rate_hz = |id: &str| self.holders(id).filter_map(|(table, _)| table.rate_hz()).fold(0.0, f64::max);
+        let (inputs, mut samples) = (formula.inputs(), Vec::new());
+        let fastest = inputs.iter().min_by(|a, b| rate_hz(b).total_cmp(&rate_hz(a)));
+        for (table, _) in fastest.into_iter().flat_map(|id| self.holders(id)) {
             for detail in table.blocks_in(span).iter().filter_map(block::Block::detail) {
-                let values = match table.spec.has_all(&formula.inputs()) {
+                let values = match table.spec.has_all(&inputs) {
                     true => block::per_row(&table.spec, &detail.rows, formula),
                     false => self.over(detail.rows.spans.clone()).values(series),
                 };
@@ -292,6 +294,7 @@ impl<'a> Focus<'a> {
                 samples.extend(rows.filter(|(sample, value)| sample.overlap_ns(span) > 0 && !value.is_nan()));
             }
         }
+        samples.sort_by_key(|(sample, _)| sample.start_ns);
         samples
     }
 

@@ -48,6 +48,8 @@ struct Scene<'a> {
     is_following: bool,
     /// The rows on view are on their way from the file.
     is_reading: bool,
+    /// For slow work on another thread. Without it, that work is waited for.
+    data: Option<&'a Data>,
 }
 
 /// The data, its counters and what the analysis found in it.
@@ -74,7 +76,7 @@ fn x_range_in(ui: &Ui) -> Rangef {
 impl Scene<'_> {
     fn new<'a>((focus, catalogue, findings): Shown<'a>, axis: Axis, view: &View) -> Scene<'a> {
         let (range, is_following) = (view.range(), view.is_following);
-        Scene { focus, catalogue, findings, axis, range, cursor_ns: None, is_following, is_reading: false }
+        Scene { focus, catalogue, findings, axis, range, cursor_ns: None, is_following, is_reading: false, data: None }
     }
 }
 
@@ -96,7 +98,8 @@ impl Timeline {
         let mut scene = Scene::new(shown, Axis::new(ui, view, view.span, x_range), view);
         let pointer = ui.input(|input| input.pointer.hover_pos()).filter(|_| ui.rect_contains_pointer(area));
         scene.cursor_ns = pointer.map(|pointer| scene.axis.time_at(pointer.x));
-        scene.is_reading = self.read_ahead(ui, scene, picks, data);
+        scene.data = Some(data).filter(|_| !self.waits_for_file);
+        scene.is_reading = self.read_ahead(ui, scene, picks);
 
         let ruler = scene.axis.ruler_ui(ui);
         let (strip, command) = match focus.stream {
@@ -136,14 +139,12 @@ impl Timeline {
     }
 
     /// Has another thread draw up what the axis needs from a file. Returns whether that is still going on.
-    fn read_ahead(&mut self, ui: &Ui, scene: Scene<'_>, picks: &[Pick], data: &Data) -> bool {
+    fn read_ahead(&mut self, ui: &Ui, scene: Scene<'_>, picks: &[Pick]) -> bool {
         let axis = scene.axis;
         let is_reading = self.reader.as_ref().is_some_and(|(_, thread)| !thread.is_finished());
         // Once it has been read, it is drawn even if not all of it stayed in the cache.
         let was_read = !is_reading && self.reader.as_ref().is_some_and(|(read, _)| *read == axis);
-        if self.waits_for_file || was_read || data.monitor().is_some() {
-            return false;
-        }
+        let Some(data) = scene.data.filter(|data| !was_read && data.monitor().is_none()) else { return false };
         let mut series = stack::series(scene.catalogue, picks);
         series.push(Series::raw(frame_columns::TIME));
         if scene.focus.blocks_to_read(&series, axis.span, axis.column_ns) <= MOST_BLOCKS_READ_AT_ONCE {

@@ -14,7 +14,7 @@ use crate::counter::{Pick, Scale, Series};
 use crate::event::TableId;
 use crate::files::FileError;
 use crate::format::{self, optional, quantity};
-use crate::store::{Focus, Store, frame_columns};
+use crate::store::{Focus, Outline, Plot, Store, frame_columns};
 use crate::time::Span;
 
 const COLUMNS: i64 = 400;
@@ -72,7 +72,9 @@ impl<'a> Timeline<'a> {
     }
 
     fn plot(&self, title: &str, series: &Series, below: Markup) -> Option<Markup> {
-        let (points, unit) = (self.focus.over_pixels(self.columns.clone()).points(series), series.unit.0.as_str());
+        let plot = Plot { focus: self.focus, series, is_per_frame: false };
+        let outline = plot.needs_outline(self.span).then(|| Outline::new(plot, None));
+        let (points, unit) = (plot.points(self.columns.clone(), outline.as_ref()), series.unit.0.as_str());
         let highest = points.iter().map(|point| point.max).filter(|max| !max.is_nan()).reduce(f64::max)?;
         let note = format!(
             "mean {}, highest {}",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::pyramid::Bins;
 use super::split::{FrameBins, Split};
 use super::stat::{Combine, Stat};
-use super::{Focus, Frame, MOST_ROWS_TO_DRAW, Table, block};
+use super::{Focus, Frame, Table, block};
 use crate::counter::formula::{Measure, Operator};
 use crate::counter::{Formula, Series};
 use crate::event::TableId;
@@ -25,6 +25,13 @@ impl Point {
 
     pub const fn flat(value: f64) -> Self {
         Self { value, min: value, max: value }
+    }
+
+    pub(super) fn spanning(value: f64, singles: &Stat) -> Self {
+        match value.is_nan() {
+            true => Self::MISSING,
+            false => Self { value, min: value.min(singles.min.into()), max: value.max(singles.max.into()) },
+        }
     }
 }
 
@@ -97,7 +104,7 @@ impl Binned<'_> {
         values
     }
 
-    /// Like `values`, with the extremes.
+    /// Like `values`, with the extremes that are summarised. A `Plot` has the others too.
     pub fn points(&mut self, series: &Series) -> Vec<Point> {
         let mut points = self.first_with_value(series, Self::evaluate_points, |point| point.value);
         for Point { value, min, max } in &mut points {
@@ -143,22 +150,17 @@ impl Binned<'_> {
             Some((id, is_rate)) => Some(self.input(id, &[]))
                 .filter(|(combine, _)| is_rate == (*combine == Combine::Sum))
                 .map(|(_, stats)| stats.clone()),
-            None => Some(self.envelope(formula, &values)),
+            None => Some(self.envelope(formula)),
         };
         let extremes = extremes.into_iter().flatten().chain(std::iter::repeat(Stat::EMPTY));
-        let point = |(value, stat): (f64, Stat)| match value.is_nan() {
-            true => Point::MISSING,
-            false => Point { value, min: value.min(stat.min.into()), max: value.max(stat.max.into()) },
-        };
-        values.into_iter().zip(extremes).map(point).collect()
+        values.into_iter().zip(extremes).map(|(value, stat)| Point::spanning(value, &stat)).collect()
     }
 
-    fn envelope(&self, formula: &Formula, values: &[f64]) -> Vec<Stat> {
+    fn envelope(&self, formula: &Formula) -> Vec<Stat> {
         let mut stats = vec![Stat::EMPTY; self.len()];
         for table in self.focus.tables() {
-            match table.spec.envelope_series(formula) {
-                Some(series) => self.intervals.add_summaries(table, series, &mut stats),
-                None => self.intervals.add_samples(table, formula, values, &mut stats),
+            if let Some(series) = table.spec.envelope_series(formula) {
+                self.intervals.add_summaries(table, series, &mut stats);
             }
         }
         stats
@@ -241,26 +243,6 @@ impl Intervals {
         }
     }
 
-    /// The extremes of a user's formula, which has no summaries, from the samples themselves.
-    fn add_samples(&self, table: &Table, formula: &Formula, values: &[f64], stats: &mut [Stat]) {
-        let Self::Spans { spans, .. } = self else { return };
-        let (inputs, mut bins) = (formula.inputs(), Bins::new(spans, stats, 0));
-        let has_inputs = !inputs.is_empty() && table.spec.has_all(&inputs);
-        if !has_inputs || table.rows_near(bins.whole()) > MOST_ROWS_TO_DRAW {
-            return;
-        }
-        for detail in table.blocks_in(bins.whole()).iter().filter_map(block::Block::detail) {
-            detail.mark_drawn();
-            let samples = detail.rows.spans.iter().zip(block::per_row(&table.spec, &detail.rows, formula));
-            bins.take_run(samples.map(|(span, value)| (*span, Stat::of(Combine::MeanByRow, *span, value))), i64::MAX);
-        }
-        // A formula that adds up over time has other values in one sample than in a column.
-        let columns = stats.iter_mut().zip(values);
-        columns
-            .filter(|(stat, value)| !(stat.min..=stat.max).contains(&(**value as f32)))
-            .for_each(|(stat, _)| *stat = Stat::EMPTY);
-    }
-
     fn add_column(&mut self, table: &Table, column: usize, combine: Combine, stats: &mut [Stat]) {
         match self {
             Self::Spans { .. } => self.add_summaries(table, column, stats),
@@ -272,7 +254,7 @@ impl Intervals {
 }
 
 /// The counter whose own summaries hold a formula's extremes, and whether the formula is that counter's rate.
-fn summarised_input(formula: &Formula) -> Option<(&str, bool)> {
+pub(super) fn summarised_input(formula: &Formula) -> Option<(&str, bool)> {
     match formula {
         Formula::Input(Measure::Value, id) => Some((id, false)),
         Formula::Binary(Operator::Divide, left, right) => match (&**left, &**right) {

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::counter::{Kind, Pick, example};
+use crate::counter::{Kind, Pick, Scale, example};
 use crate::event::{Rows, Stream, TableSpec};
 use crate::sources::frames;
 use crate::time::{MILLISECOND, SECOND};
@@ -130,23 +130,76 @@ fn a_formula_is_evaluated_on_sums_and_not_averaged() {
     assert_eq!(values, [50.0 / 5.0]);
 }
 
-#[test]
-fn a_spike_of_one_sample_survives_zooming_out() {
-    let mut samples = vec![(0, MILLISECOND, 1.0, 1.0); 100_000];
-    samples[54_321].2 = 500.0;
+/// 200 s of samples at 1 kHz with one spike, frames of 10 ms, and formulas that nothing summarises.
+fn spiky_store() -> Store {
+    let mut samples = vec![(0, MILLISECOND, 1.0, 1.0); 200_000];
+    samples[SPIKE_MS as usize].2 = 500.0;
     let mut store = store_of(&samples, 250);
-    store.setup.formulas =
-        ["own=3 * t.count / seconds(t.count) / 1000", "twice=2 * t.count"].map(|it| it.parse().unwrap()).into();
-    let mut binned = store.focus(None).over_pixels(store.span().unwrap().steps(0, 777 * MILLISECOND).collect());
-    let mut highest = |id| {
-        let points = binned.points(&store.catalogue().plotted(&Pick::plain(id)).unwrap());
-        points.iter().map(|point| point.max).fold(0.0, f64::max)
-    };
-    assert_eq!(highest("t.count"), 500_000.0);
-    assert_eq!(highest("t.ratio"), 500_000.0);
-    assert_eq!(highest("my.own"), 1500.0);
-    let sums = binned.points(&store.catalogue().plotted(&Pick::plain("my.twice")).unwrap());
-    assert_eq!(sums[0].min, sums[0].value);
+    add_frames(&mut store, &Vec::from_iter((1..=20_000).map(|frame| (frame * 10 * MILLISECOND, None))));
+    let formulas =
+        ["own=3 * t.count / seconds(t.count) / 1000", "mixed=frame.time * t.count / seconds(t.count)", "twice=2 * t.count"];
+    store.setup.formulas = formulas.map(|formula| formula.parse().unwrap()).into();
+    store
+}
+
+const SPIKE_MS: i64 = 54_321;
+
+fn highest(points: &[Point]) -> f64 {
+    points.iter().map(|point| point.max).fold(0.0, f64::max)
+}
+
+#[test]
+fn a_spike_of_one_sample_shows_in_its_place_at_every_zoom() {
+    let store = spiky_store();
+    let (focus, spike_ns) = (store.focus(Some(FRAMES)), SPIKE_MS * MILLISECOND);
+    for (id, scale, spike) in [
+        ("t.count", Scale::Plain, 500_000.0),
+        ("t.ratio", Scale::Plain, 500_000.0),
+        ("my.own", Scale::Plain, 1500.0),
+        ("my.mixed", Scale::Plain, 5_000_000.0),
+        ("t.count", Scale::PerFrame, 509.0),
+    ] {
+        let series = store.catalogue().plotted(&Pick { scale, ..Pick::plain(id) }).unwrap();
+        let plot = Plot { focus, series: &series, is_per_frame: scale == Scale::PerFrame };
+        let outline = Outline::new(plot, None);
+        for seconds in [1, 20, 50, 400] {
+            let span = Span::new(spike_ns, spike_ns).widened(seconds * SECOND).clipped_to(Span::ALL).unwrap();
+            let columns: Vec<_> = span.steps(777, span.length_ns() / 300).collect();
+            let points = plot.points(columns.clone(), Some(&outline));
+            assert_close(highest(&points), spike);
+            let is_near = |column: &Span| column.widened(3 * column.length_ns()).contains(Span::new(spike_ns, spike_ns));
+            assert!(columns.iter().zip(points).all(|(column, point)| is_near(column) || highest(&[point]) < spike / 20.0));
+        }
+        let from = |ms| plot.points(vec![Span::new(ms * MILLISECOND, 200 * SECOND)], Some(&outline))[0];
+        assert_close(from(SPIKE_MS - 1).max, spike);
+        assert_close(from(SPIKE_MS + 9).max, from(SPIKE_MS + 9).min);
+    }
+}
+
+#[test]
+fn a_formula_that_adds_up_has_no_extremes() {
+    let store = spiky_store();
+    let series = store.catalogue().plotted(&Pick::plain("my.twice")).unwrap();
+    let plot = Plot { focus: store.focus(None), series: &series, is_per_frame: false };
+    assert_eq!(plot.points(vec![Span::new(0, SECOND)], None), [Point::flat(2000.0)]);
+}
+
+#[test]
+fn an_outline_follows_live_history() {
+    let mut samples = vec![(0, MILLISECOND, 1.0, 1.0); 300_000];
+    [(10_000, 900.0), (149_000, 700.0), (199_900, 800.0)].into_iter().for_each(|(row, count)| samples[row].2 = count);
+    let (mut store, mut outline, mut peaks) = (Store::default(), None, Vec::new());
+    store.apply(&work_table());
+    store.setup.formulas = vec!["own=t.count / seconds(t.count) / 1000".parse().unwrap()];
+    let series = store.catalogue().plotted(&Pick::plain("my.own")).unwrap();
+    for rows in work_rows(&samples, 50_000) {
+        store.apply(&rows);
+        store.forget_before(store.span().unwrap().end_ns - 90 * SECOND);
+        let plot = Plot { focus: store.focus(None), series: &series, is_per_frame: false };
+        outline = Some(Outline::new(plot, outline.as_ref()));
+        peaks.push(highest(&plot.points(store.span().unwrap().steps(0, SECOND).collect(), outline.as_ref())));
+    }
+    assert_eq!(peaks, [900.0, 900.0, 700.0, 800.0, 800.0, 1.0]);
 }
 
 #[test]
@@ -154,8 +207,8 @@ fn a_count_per_frame_keeps_its_extremes_in_a_wide_column() {
     let mut store = store_of(&[(0, 100, 10.0, 1.0), (0, 100, 50.0, 1.0), (0, 200, 30.0, 1.0)], 9);
     add_frames(&mut store, &[(100, None), (200, None), (400, None)]);
     let series = store.catalogue().value("t.count").unwrap();
-    let points = store.focus(Some(FRAMES)).per_frame(&series, &[Span::new(0, 400)]);
-    assert_eq!(points, [Point { value: 30.0, min: 10.0, max: 50.0 }]);
+    let plot = Plot { focus: store.focus(Some(FRAMES)), series: &series, is_per_frame: true };
+    assert_eq!(plot.points(vec![Span::new(0, 400)], None), [Point { value: 30.0, min: 10.0, max: 50.0 }]);
 }
 
 #[test]

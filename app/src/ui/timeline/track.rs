@@ -6,13 +6,14 @@ use eframe::egui::{self, Align, Align2, Color32, Label, Layout, Mesh, Rangef, Re
 use frameglass_backend::counter::{Kind, Pick, Scale, Series};
 use frameglass_backend::event::TableId;
 use frameglass_backend::sources;
-use frameglass_backend::store::Point;
+use frameglass_backend::store::{Focus, Outline, Plot, Point};
 use frameglass_backend::time::{MILLISECOND, SECOND, Span};
 
 use super::Scene;
 use super::axis::{Axis, SoftLimit};
 use super::curve::{Area, Curve};
 use crate::format;
+use crate::ui::background::Background;
 use crate::ui::theme;
 use crate::ui::throttled::Throttled;
 
@@ -45,6 +46,8 @@ impl DrawnFor {
 #[derive(Default)]
 pub struct Track {
     drawn_for: DrawnFor,
+    /// Whose frames the lines were made for.
+    stream: Option<TableId>,
     lines: Vec<Line>,
     /// The first line's maximum, which has no name, and its guides.
     limits: Vec<(String, Curve, f64)>,
@@ -58,16 +61,15 @@ struct Line {
     series: Series,
     curve: Curve,
     extremes: (f64, f64),
-    /// Over the range, and the latest value.
-    figures: Throttled<(Span, Option<TableId>, u64), (Point, f64)>,
+    /// Only while so many samples are on view, or selected, that it is needed.
+    outline: Option<Arc<Outline>>,
+    outliner: Background<u64, Outline>,
+    /// Over the range, whether that still lacks its extremes, and the latest value.
+    figures: Throttled<(Span, u64, bool), (Point, bool, f64)>,
 }
 
-fn points(scene: Scene<'_>, scale: Scale, series: &Series, spans: Vec<Span>) -> Vec<Point> {
-    match (scale, spans.len()) {
-        (Scale::PerFrame, _) => scene.focus.per_frame(series, &spans),
-        (_, 1) => scene.focus.over(spans).points(series),
-        _ => scene.focus.over_pixels(spans).points(series),
-    }
+fn plot_of<'a>(focus: Focus<'a>, scale: Scale, series: &'a Series) -> Plot<'a> {
+    Plot { focus, series, is_per_frame: scale == Scale::PerFrame }
 }
 
 /// Such a track is only a header, and leaves its room to those that have something to show.
@@ -88,30 +90,25 @@ fn colours(members: &[Member]) -> Vec<Color32> {
 
 impl Track {
     pub fn ui(&mut self, header: &mut Ui, plot: Option<(&Ui, Rect)>, scene: Scene<'_>, members: &[Member]) {
-        if !self
-            .lines
-            .iter()
-            .map(|line| (line.scale, &line.series))
-            .eq(members.iter().map(|it| (it.pick.scale, &it.series)))
-        {
-            let line = |Member { pick, series, .. }: &Member| {
-                let (curve, figures) = Default::default();
-                Line { scale: pick.scale, series: series.clone(), curve, extremes: (f64::NAN, f64::NAN), figures }
-            };
-            *self = Self { lines: members.iter().map(line).collect(), ..Self::default() };
+        let drawn = self.lines.iter().map(|line| (line.scale, &line.series));
+        if self.stream != scene.focus.stream_id() || !drawn.eq(members.iter().map(|it| (it.pick.scale, &it.series))) {
+            *self = Self { stream: scene.focus.stream_id(), lines: members.iter().map(Line::new).collect(), ..Self::default() };
+        }
+        for line in &mut self.lines {
+            line.gets_outline(header.ctx(), scene).then(|| self.drawn_for = DrawnFor::default());
         }
         if self.drawn_for.is_outdated(scene) {
             let columns = scene.axis.columns();
-            let curve = |series: &Series, scale| Curve {
-                points: points(scene, scale, series, columns.clone()),
+            let curve = |series: &Series, scale, outline: Option<&Outline>| Curve {
+                points: plot_of(scene.focus, scale, series).points(columns.clone(), outline),
                 columns: columns.clone(),
             };
             for line in &mut self.lines {
-                line.curve = curve(&line.series, line.scale);
+                line.curve = curve(&line.series, line.scale, line.outline.as_deref());
                 line.extremes = line.curve.extremes();
             }
             let limit = |(name, limit): (String, Series)| {
-                let curve = curve(&limit, members[0].pick.scale);
+                let curve = curve(&limit, members[0].pick.scale, None);
                 let (_, highest) = curve.extremes();
                 (name, curve, highest)
             };
@@ -162,13 +159,34 @@ impl Track {
 }
 
 impl Line {
+    fn new(Member { pick, series, .. }: &Member) -> Self {
+        let (curve, outline, outliner, figures) = Default::default();
+        Self { scale: pick.scale, series: series.clone(), curve, extremes: (f64::NAN, f64::NAN), outline, outliner, figures }
+    }
+
+    /// Keeps the outline up to date for as long as one is needed. Returns whether the first has just arrived.
+    fn gets_outline(&mut self, ctx: &egui::Context, scene: Scene<'_>) -> bool {
+        let (plot, had_none) = (plot_of(scene.focus, self.scale, &self.series), self.outline.is_none());
+        self.outline = match scene.data {
+            _ if !plot.needs_outline(scene.axis.span) && !plot.needs_outline(scene.range) => None,
+            None => self.outline.take().or_else(|| Some(Arc::new(Outline::new(plot, None)))),
+            Some(data) => self.outliner.get(ctx, scene.focus.store.revision(), |earlier| {
+                let (data, stream, scale, series) = (data.clone(), scene.focus.stream_id(), self.scale, self.series.clone());
+                move || Outline::new(plot_of(data.snapshot().focus(stream), scale, &series), earlier.as_deref())
+            }),
+        };
+        had_none && self.outline.is_some()
+    }
+
     fn header_ui(&mut self, ui: &mut Ui, scene: Scene<'_>, id: &str, is_alone: bool) {
         let Some(counter) = scene.catalogue.get(id) else { return };
         let (scale, series, last_ns) = (self.scale, &self.series, fresh_until_ns(&self.curve, scene));
-        let key = (scene.range, scene.focus.stream_id(), scene.focus.store.revision());
-        let (range, latest) = *self.figures.get(ui.ctx(), key, || {
-            let over = |span| points(scene, scale, series, vec![span])[0];
-            (over(scene.range), last_ns.map_or(f64::NAN, |last_ns| over(Span::new(last_ns - LATEST_NS, last_ns)).value))
+        let (plot, outline) = (plot_of(scene.focus, scale, series), self.outline.as_deref());
+        let key = (scene.range, scene.focus.store.revision(), outline.is_some());
+        let (range, lacks_extremes, latest) = *self.figures.get(ui.ctx(), key, || {
+            let over = |span| plot.points(vec![span], outline)[0];
+            let latest = last_ns.map_or(f64::NAN, |last_ns| over(Span::new(last_ns - LATEST_NS, last_ns)).value);
+            (over(scene.range), outline.is_none() && plot.needs_outline(scene.range), latest)
         });
         // On a still picture there is no "now", and the mean is what the eye wants.
         let now = scene.cursor_ns.map(|time_ns| self.curve.value_at(time_ns)).or(scene.is_following.then_some(latest));
@@ -194,6 +212,7 @@ impl Line {
         let figures = match now {
             _ if waits_for_game(scene, scale, series) => "needs a game".to_owned(),
             _ if range.value.is_nan() || !is_alone => caveat.to_owned(),
+            _ if lacks_extremes => format!("mean {mean}   looking for spikes…{caveat}"),
             Some(_) => format!("min {min}   mean {mean}   max {max}{caveat}"),
             None => format!("mean   min {min}   max {max}{caveat}"),
         };
