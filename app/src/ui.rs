@@ -125,6 +125,7 @@ pub struct App {
 impl App {
     pub fn new(ctx: &egui::Context, machine: Context, gpus: Vec<Gpu>, start: Start) -> anyhow::Result<Self> {
         heap::keep_between_frames();
+        frameglass_backend::remote::never_wait_on_this_thread();
         theme::install(ctx);
         let mut app = Self {
             ctx: ctx.clone(),

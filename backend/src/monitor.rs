@@ -209,7 +209,12 @@ impl Monitor {
 
     /// The counters of the sources that have started so far.
     pub fn catalogue(&self) -> Arc<Catalogue> {
-        self.shared.catalogue.lock().clone()
+        let mut catalogue = self.shared.catalogue.lock();
+        // Whatever was worked out from the old one is then worked out again.
+        if catalogue.hardware().filter(|hardware| hardware.has_news()).count() > 0 {
+            *catalogue = Arc::new(Catalogue::new(catalogue.offers().to_vec()));
+        }
+        catalogue.clone()
     }
 
     pub fn health(&self) -> Vec<Health> {

@@ -5,6 +5,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+pub use hardware::never_wait_on_this_thread;
 pub use link::Link;
 pub use server::serve;
 
@@ -30,15 +31,19 @@ pub struct Route {
 }
 
 impl Route {
+    /// Through any program that has `frameglass serve` on its input and output.
+    pub fn new(name: &str, words: &[&str]) -> Self {
+        Self { name: crate::event::printable(name), words: words.iter().map(OsString::from).collect(), is_root: false }
+    }
+
     /// The user's own ssh and its configuration do the rest. `program` is where Frameglass is on the host.
     pub fn ssh(host: &str, program: Option<&str>) -> Self {
         let quoted = program.and_then(|path| shlex::try_quote(path.strip_prefix("~/").unwrap_or(path)).ok());
         let command = format!("exec {} serve", quoted.as_deref().unwrap_or(ON_USERS_PATH));
-        let words = ["ssh", "-T", "-o", "ConnectTimeout=10", "--", host, &command].map(OsString::from).to_vec();
-        Self { name: crate::event::printable(host), words, is_root: false }
-    }
+        Self::new(host, &["ssh", "-T", "-o", "ConnectTimeout=10", "--", host, &command])
+}
 
-    pub fn root(context: &Context) -> std::io::Result<Self> {
+pub fn root(context: &Context) -> std::io::Result<Self> {
         let mut words: Vec<OsString> = vec!["pkexec".into(), std::env::current_exe()?.into(), "serve".into()];
         // pkexec changes the folder and the home.
         words.extend(["--gpu-only".into(), "--data".into(), context.folders.data.clone().into()]);

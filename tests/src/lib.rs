@@ -1,5 +1,6 @@
 //! Drives the real `frameglass` program, as a user with a home folder of their own.
 
+pub mod far_end;
 pub mod intel_gpu;
 pub mod machine;
 pub mod player;

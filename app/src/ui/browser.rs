@@ -10,7 +10,7 @@ use frameglass_backend::store::Focus;
 use frameglass_backend::time::Span;
 use lucide_icons::Icon;
 
-use super::fit::FitChecker;
+use super::fit::{FitChecker, Prospect};
 use super::theme;
 use list::Row;
 use rows::Status;
@@ -80,12 +80,13 @@ impl Browser {
         catalogue: &Arc<Catalogue>,
         recent: Recent<'_>,
         (tracks, favourites): Choices<'_>,
+        shader_clock_mhz: &mut Option<u32>,
         is_live: bool,
     ) {
-        self.checker.update(catalogue, tracks);
+        let selection = self.checker.update(catalogue, tracks);
         let moved_highlight = self.search_ui(ui, catalogue, (tracks, favourites), is_live);
         ui.add_space(4.0);
-        self.slots.ui(ui, catalogue, tracks);
+        self.slots.ui(ui, selection, shader_clock_mhz);
         let details =
             Panel::bottom("details").frame(Frame::new().inner_margin(egui::Margin { top: 8, ..Default::default() }));
         details.exact_size(theme::DETAILS_HEIGHT).show(ui, |ui| self.details_ui(ui, catalogue, tracks));
@@ -171,13 +172,13 @@ impl Browser {
         }
         match counter.unavailable.clone() {
             Some(reason) => Status::Unavailable(reason),
-            None => match self.checker.fit(&counter.id) {
+            None => match self.checker.prospect(&counter.id) {
                 None => Status::Checking,
-                Some(Fit::Fits) if self.slots.takes_turns(&counter.id) => Status::InTurns,
-                Some(Fit::Fits) => Status::Free,
-                Some(Fit::InsteadOf(others)) => Status::InsteadOf(others),
-                Some(Fit::Never) => {
-                    Status::Unavailable("It needs several passes, so it cannot be sampled while a game runs".to_owned())
+                Some(Prospect { fit: Fit::Fits, is_in_turns: true, .. }) => Status::InTurns,
+                Some(Prospect { fit: Fit::Fits, .. }) => Status::Free,
+                Some(Prospect { fit: Fit::InsteadOf(others), .. }) => Status::InsteadOf(others),
+                Some(Prospect { fit: Fit::Never, .. }) => {
+Status::Unavailable("It needs several passes, so it cannot be sampled while a game runs".to_owned())
                 }
             },
         }
@@ -247,7 +248,7 @@ impl Browser {
             ui.label(theme::quiet("Point at a counter to see what it means, and click to add or remove its track. Press / to search by keyboard."));
             return;
         };
-        let status = self.status(Some(&counter), tracks);
+        let (status, prospect) = (self.status(Some(&counter), tracks), self.checker.prospect(&counter.id));
         let needs_slots = catalogue.needs_slots(&Pick::plain(&counter.id));
         let name = |id: &String| catalogue.name_of(id);
         ScrollArea::vertical().id_salt("details").auto_shrink(false).show(ui, |ui| {
@@ -271,7 +272,7 @@ impl Browser {
                         if ui.button(theme::with_icon(Icon::ArrowLeftRight, "Swap")).clicked() {
                             tracks.retain(|track| !others.contains(&track.id));
                             tracks.push(pick);
-                        } else if catalogue.can_take_turns(&pick) {
+                        } else if prospect.as_ref().is_some_and(|prospect| prospect.can_take_turns) {
                             let button = ui.button(theme::with_icon(Icon::Repeat, "Take turns"));
                             let button = button.on_hover_text(
                                 "Keep them all, and count each only part of the time. Their values become estimates.",
@@ -283,7 +284,7 @@ impl Browser {
                 Status::Free | Status::Picked => {}
             }
             ui.label(&counter.description);
-            let cost = catalogue.slots(&[Pick::plain(&counter.id)]).first().and_then(|pass| slots::cost_text(pass));
+            let cost = prospect.and_then(|prospect| slots::cost_text(&prospect.cost));
             cost.map(|cost| ui.label(theme::quiet(format!("Takes {cost}"))));
             ui.add(egui::Label::new(theme::quiet(&counter.id).font(theme::SMALL)).selectable(true));
         });

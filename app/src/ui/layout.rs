@@ -18,10 +18,10 @@ impl App {
         let (store, page, mut commands) = (data.store(), &mut self.pages[self.shown], Vec::new());
         let (focus, answer) = page.advance(ui.ctx(), &store);
         let side = |panel: Panel, width| panel.frame(theme::side_frame()).default_size(width).size_range(SIDE_WIDTHS);
-        let mut favourites = self.settings.favourites.clone();
+        let (mut favourites, mut clock_mhz) = (self.settings.favourites.clone(), self.settings.shader_clock_mhz);
         let browser = side(Panel::left("browser"), self.window.browser_width).show(ui, |ui| {
             let recent = (focus, page.view.span);
-            self.browser.ui(ui, &catalogue, recent, (&mut page.tracks, &mut favourites), data.monitor().is_some());
+            self.browser.ui(ui, &catalogue, recent, (&mut page.tracks, &mut favourites), &mut clock_mhz, data.monitor().is_some());
         });
         let figures =
             side(Panel::right("statistics"), self.window.statistics_width).show(ui, |ui| match &store.pc_samples {
@@ -68,6 +68,9 @@ impl App {
         self.note_window(ui, [browser.response.rect.width(), figures.response.rect.width()].map(f32::round));
         if favourites != self.settings.favourites {
             self.change_settings(move |settings| settings.favourites.clone_from(&favourites));
+        }
+        if clock_mhz != self.settings.shader_clock_mhz {
+            self.change_settings(move |settings| settings.shader_clock_mhz = clock_mhz);
         }
         if ui.input(|input| !input.raw.hovered_files.is_empty()) {
             let (painter, whole) = (ui.ctx().debug_painter(), ui.ctx().content_rect());

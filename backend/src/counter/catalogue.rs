@@ -83,7 +83,7 @@ impl Catalogue {
         Self::new(vec![Arc::new(Offer { counters, ..Offer::default() })])
     }
 
-    pub(super) fn offers(&self) -> &[Arc<Offer>] {
+    pub(crate) fn offers(&self) -> &[Arc<Offer>] {
         &self.offers
     }
 

@@ -14,6 +14,11 @@ pub trait Hardware: Send + Sync {
         None
     }
 
+    /// Whether an answer that it could not give at once has come since this was last asked.
+    fn has_news(&self) -> bool {
+        false
+    }
+
     /// Whether it could list more counters, at a cost that the user should ask for.
     fn can_list_more(&self) -> bool {
         false

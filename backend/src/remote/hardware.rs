@@ -1,18 +1,31 @@
-//! Asks the other end what its hardware can count at once. Answers are kept, so the window seldom waits for one.
+//! Asks the other end what its hardware can count at once. Answers are kept.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crossbeam_channel::{Receiver, TryRecvError};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Link;
-use super::protocol::{Ask, Question, SourceAsk};
+use super::protocol::{self, Ask, Question, SourceAsk};
 use crate::counter::{Counter, Hardware, Offer, Slots};
+use crate::sources::Problem;
 
 const MOST_KEPT_ANSWERS: usize = 20_000;
+/// So few fit into the pipe of a link that is silent, and asking never waits either.
+const MOST_COMING_ANSWERS: usize = 64;
+
+thread_local!(static MAY_WAIT: Cell<bool> = const { Cell::new(true) });
+
+/// For the window's thread. Remote hardware then tells it only what is known already, and the monitor's catalogue is
+/// replaced when more is.
+pub fn never_wait_on_this_thread() {
+    MAY_WAIT.set(false);
+}
 
 /// At the far end.
 pub fn answer(offer: &Offer, question: &Question) -> Value {
@@ -36,24 +49,43 @@ pub fn answer(offer: &Offer, question: &Question) -> Value {
 }
 
 pub struct RemoteHardware {
-    pub link: Arc<Link>,
-    pub source: String,
-    pub answers: Mutex<HashMap<Question, Value>>,
+    link: Arc<Link>,
+    source: String,
+    answers: Mutex<HashMap<Question, Value>>,
+    /// To the questions of a thread that does not wait.
+    coming: Mutex<HashMap<Question, Receiver<Vec<u8>>>>,
     /// A question went unanswered, so a plan that was made meanwhile must be made again.
-    pub has_guessed: Arc<AtomicBool>,
+    has_guessed: Arc<AtomicBool>,
 }
 
 impl RemoteHardware {
+    pub fn new(link: Arc<Link>, source: String, has_guessed: Arc<AtomicBool>) -> Self {
+        Self { link, source, answers: Mutex::default(), coming: Mutex::default(), has_guessed }
+    }
+
     fn ask<T: DeserializeOwned + Default>(&self, question: Question) -> T {
         let known = self.answers.lock().get(&question).cloned();
-        let answer = known.or_else(|| {
-            let ask = Ask::Source(self.source.clone(), SourceAsk::Hardware(question.clone()));
-            let (answer, mut answers) = (self.link.current()?.call::<Value>(&ask).ok()?, self.answers.lock());
-            (answers.len() >= MOST_KEPT_ANSWERS).then(|| answers.clear());
-            Some(answers.entry(question).or_insert(answer).clone())
-        });
-        self.has_guessed.fetch_or(answer.is_none(), Relaxed);
-        answer.and_then(|answer| serde_json::from_value(answer).ok()).unwrap_or_default()
+        known.or_else(|| self.ask_afresh(question)).and_then(|answer| serde_json::from_value(answer).ok()).unwrap_or_default()
+    }
+
+    fn ask_afresh(&self, question: Question) -> Option<Value> {
+        let ask = Ask::Source(self.source.clone(), SourceAsk::Hardware(question.clone()));
+        if MAY_WAIT.get() {
+            let answer = self.link.current().and_then(|connection| connection.call::<Value>(&ask).ok());
+            self.has_guessed.fetch_or(answer.is_none(), Relaxed);
+            return answer.inspect(|answer| self.keep(question, answer.clone()));
+        }
+        let (connection, mut coming) = (self.link.current()?, self.coming.lock());
+        if coming.len() < MOST_COMING_ANSWERS {
+            coming.entry(question).or_insert_with(|| connection.ask(&ask));
+        }
+        None
+    }
+
+    fn keep(&self, question: Question, answer: Value) {
+        let mut answers = self.answers.lock();
+        (answers.len() >= MOST_KEPT_ANSWERS).then(|| answers.clear());
+        answers.insert(question, answer);
     }
 }
 
@@ -62,12 +94,27 @@ fn owned(ids: &[&str]) -> Vec<String> {
 }
 
 impl Hardware for RemoteHardware {
+    fn has_news(&self) -> bool {
+        let mut has_news = false;
+        self.coming.lock().retain(|question, reply| match reply.try_recv() {
+            Ok(reply) => {
+                if let Ok(Ok(answer)) = protocol::decode::<Result<Value, Problem>>(&reply) {
+                    has_news |= !answer.is_null();
+                    self.keep(question.clone(), answer);
+                }
+                false
+            }
+            Err(error) => error == TryRecvError::Empty,
+        });
+        has_news
+    }
+
     fn fits(&self, ids: &[&str]) -> bool {
         self.ask::<Option<bool>>(Question::Fits(owned(ids))).unwrap_or(true)
     }
 
     fn unlisted(&self, id: &str) -> Option<Counter> {
-        // The words of a search are no ids, and must not wait for the link.
+        // The words of a search are no ids.
         id.contains('.').then_some(())?;
         self.ask::<Option<Counter>>(Question::Unlisted(id.to_owned())).filter(|counter| counter.id == id)
     }

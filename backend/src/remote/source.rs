@@ -74,13 +74,9 @@ impl Source for Remote {
         let Offered { counters, always, has_hardware, notice } = self.call(&*self.link.connect()?, SourceAsk::Offer)?;
         self.notice = notice.map(|notice| self.named_after_link(notice));
         self.is_stale.store(false, Relaxed);
-        let hardware = has_hardware.then(|| RemoteHardware {
-            link: self.link.clone(),
-            source: self.described.name.clone(),
-            answers: Mutex::default(),
-            has_guessed: self.has_guessed.clone(),
-        });
-        let counters =
+        let hardware = has_hardware
+.then(|| RemoteHardware::new(self.link.clone(), self.described.name.clone(), self.has_guessed.clone()));
+let counters =
             counters.into_iter().filter_map(|(counter, unavailable)| Counter { unavailable, ..counter }.checked());
         Ok(Offer { counters: counters.collect(), always, hardware: hardware.map(|hardware| Box::new(hardware) as _) })
     }

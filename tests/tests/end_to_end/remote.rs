@@ -1,10 +1,18 @@
 //! `--remote` over a real sshd on loopback, and `--as-root` on a simulated kernel.
 
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+use std::sync::mpsc::channel;
+use std::time::Duration;
 
+use frameglass_backend::event::Setup;
+use frameglass_backend::files::Folders;
+use frameglass_backend::monitor::{Monitor, Wish};
+use frameglass_backend::remote;
+use frameglass_backend::sources::Context;
 use frameglass_tests::player::{Player, Running};
 use frameglass_tests::screen::{Screen, Window};
-use frameglass_tests::{programs, skip, wait_until};
+use frameglass_tests::{far_end, programs, skip, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::window::start_recording;
@@ -96,6 +104,26 @@ fn the_other_machines_hardware_says_what_fits() {
 }
 
 #[test]
+fn the_windows_thread_is_told_of_a_counter_later_instead_of_waiting() {
+    let player = Player::default();
+    let folders = Folders { config: player.path("config"), data: player.path("data") };
+    let (mut served, (release, released)) = (far_end::served(Context::new(player.path("root"), folders, None)), channel());
+    let link = far_end::link(move |question| {
+        String::from_utf8_lossy(question).contains("gl.held").then(|| released.recv());
+        served(question)
+    });
+    let monitor = Monitor::start(link.unwrap().sources(), Setup::default(), Wish::default(), Duration::from_secs(60)).unwrap();
+    monitor.catch_up();
+    remote::never_wait_on_this_thread();
+    let before = monitor.catalogue();
+    assert!(before.get("gl.held").is_none() && Arc::ptr_eq(&before, &monitor.catalogue()));
+
+    release.send(()).unwrap();
+    wait_until("a new catalogue", || !Arc::ptr_eq(&before, &monitor.catalogue()));
+    assert!(monitor.catalogue().get("gl.held").is_some());
+}
+
+#[test]
 fn a_host_name_stays_one_argument_and_a_failure_names_its_cause() {
     let mut desktop = Player::default();
     shadow(&mut desktop, "ssh", r#"printf '%s\n' "$@" >"$HOME/arguments"; echo 'No route to host' >&2; exit 255"#);
@@ -126,7 +154,7 @@ fn a_users_window_gets_counters_from_a_root_sampler() {
     );
     let window = Window::run(&player, "simulated-intel i915 icl -- sh machine.sh");
     window.wait_for_title("Live");
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    std::thread::sleep(Duration::from_secs(1));
     window.screenshot("denied");
     assert!(!player.read("kernel.log").contains("open"), "the user's own process got the counters");
     window.command("root sampler", "Root sampler");

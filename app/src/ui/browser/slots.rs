@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use eframe::egui::{Button, Sense, TextEdit, Ui, vec2};
-use frameglass_backend::counter::{Catalogue, Pick, Slots};
-use frameglass_backend::files::Folders;
+use frameglass_backend::counter::Slots;
 use frameglass_backend::sources::perf_monitor::{self, clock};
 use lucide_icons::Icon;
 
+use crate::ui::background::Background;
+use crate::ui::fit::Selection;
 use crate::ui::theme;
 
 const MOST_PASSES_SHOWN: usize = 4;
@@ -15,10 +16,9 @@ const SLOT_SIZE: f32 = 9.0;
 
 #[derive(Default)]
 pub struct SlotPanel {
-    /// What `passes` were worked out for.
-    selection: Option<(Arc<Catalogue>, Vec<Pick>)>,
-    passes: Vec<Vec<Slots>>,
-    /// Read from the settings when it is first shown.
+    /// The slots of each pass, and whether more counters can be listed.
+    hardware: Background<Arc<Selection>, (Vec<Vec<Slots>>, bool)>,
+/// Read from the settings when it is first shown.
     clock_text: Option<String>,
     clock_error: Option<String>,
 }
@@ -34,21 +34,15 @@ pub fn cost_text(slots: &[Slots]) -> Option<String> {
 }
 
 impl SlotPanel {
-    /// Whether the GPU has slots to count, and too few for `id` beside the tracks.
-    pub fn takes_turns(&self, id: &str) -> bool {
-        let Some((catalogue, picks)) = self.selection.as_ref().filter(|_| !self.passes.is_empty()) else {
-            return false;
+    pub fn ui(&mut self, ui: &mut Ui, selection: Arc<Selection>, clock_mhz: &mut Option<u32>) {
+        let catalogue = selection.catalogue.clone();
+        let ask = |Selection { catalogue, picks }: &Selection| {
+            (catalogue.slots(picks), catalogue.hardware().any(|hardware| hardware.can_list_more()))
         };
-        let pick = Pick::plain(id);
-        catalogue.needs_slots(&pick) && !catalogue.fits(picks.iter().chain([&pick]))
-    }
-
-    pub fn ui(&mut self, ui: &mut Ui, catalogue: &Arc<Catalogue>, tracks: &[Pick]) {
-        if !self.selection.as_ref().is_some_and(|(known, picks)| Arc::ptr_eq(known, catalogue) && picks == tracks) {
-            (self.selection, self.passes) = (Some((catalogue.clone(), tracks.to_vec())), catalogue.slots(tracks));
-        }
-        match &self.passes[..] {
-            [] => {}
+        let hardware = self.hardware.get(ui.ctx(), selection.clone(), |_| move || ask(&selection)).unwrap_or_default();
+        let (passes, can_list_more) = &*hardware;
+        match &passes[..] {
+[] => {}
             [pass] => {
                 let (used, count) = pass.iter().fold((0, 0), |sum, slots| (sum.0 + slots.used, sum.1 + slots.count));
                 pass_ui(ui, pass, &format!("{used} used, {} free", count - used));
@@ -60,22 +54,20 @@ impl SlotPanel {
                 ui.colored_label(theme::orange(), format!("{} passes take turns: estimates", passes.len()));
             }
         }
-        if perf_monitor::needs_clock(catalogue) {
-            self.clock_ui(ui);
+        if perf_monitor::needs_clock(&catalogue) {
+            self.clock_ui(ui, clock_mhz);
         }
-        for hardware in catalogue.hardware().filter(|hardware| hardware.can_list_more()) {
+        if *can_list_more {
             let button = ui.add(Button::new(theme::with_icon(Icon::ListPlus, "List the OpenGL driver's counters")));
             if button.on_hover_text("The game lists them, which holds it up for a moment").clicked() {
-                hardware.list_more();
+                catalogue.hardware().for_each(|hardware| hardware.list_more());
             }
         }
     }
 
-    fn clock_ui(&mut self, ui: &mut Ui) {
-        let Ok(folders) = Folders::from_environment() else { return };
-        let given = || clock::given_mhz(&folders).map(|mhz| mhz.to_string()).unwrap_or_default();
-        let text = self.clock_text.get_or_insert_with(given);
-        ui.horizontal(|ui| {
+    fn clock_ui(&mut self, ui: &mut Ui, clock_mhz: &mut Option<u32>) {
+        let text = self.clock_text.get_or_insert_with(|| clock_mhz.iter().map(u32::to_string).collect());
+ui.horizontal(|ui| {
             ui.label(theme::quiet("Shader clock"));
             let field = ui.add(TextEdit::singleline(text).hint_text("not set").char_limit(8).desired_width(64.0));
             ui.label(theme::quiet("MHz"));
@@ -84,7 +76,7 @@ impl SlotPanel {
                 .lost_focus()
             {
                 let mhz = (!text.trim().is_empty()).then(|| clock::parse(text)).transpose();
-                self.clock_error = mhz.and_then(|mhz| clock::give(&folders, mhz).map_err(|it| it.to_string())).err();
+                self.clock_error = mhz.map(|mhz| *clock_mhz = mhz).err();
             }
         });
         self.clock_error.as_ref().map(|error| ui.colored_label(theme::orange(), crate::ui::toasts::sentence(error)));

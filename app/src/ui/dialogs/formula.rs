@@ -1,5 +1,7 @@
 //! Making, changing and deleting counters of one's own.
 
+use std::sync::Arc;
+
 use std::ops::Range;
 
 use eframe::egui::text::{CCursor, CCursorRange};
@@ -20,8 +22,8 @@ pub struct FormulaDialog {
     formula: String,
     unit: String,
     max: String,
-    /// What is typed, as a counter or as what is wrong with it. Cleared to check it again.
-    checked: Option<Result<Custom, String>>,
+    /// What is typed, as a counter or as what is wrong with it, and the counters that it was checked against.
+    checked: Option<(Arc<Catalogue>, Result<Custom, String>)>,
     /// The word at the cursor, and the ids and names that it may stand for.
     completions: (String, Vec<(String, String)>),
 }
@@ -71,10 +73,8 @@ impl FormulaDialog {
             }
         });
         self.completions_ui(ui, id, &catalogue);
-        if self.typed() != typed {
-            self.checked = None;
-        }
-        let checked = self.checked.take().unwrap_or_else(|| self.check(&catalogue, &page.formulas));
+        let known = self.checked.take().filter(|(known, _)| Arc::ptr_eq(known, &catalogue) && self.typed() == typed);
+        let checked = known.map_or_else(|| self.check(&catalogue, &page.formulas), |(_, checked)| checked);
         match &checked {
             _ if self.formula.is_empty() => ui.label(theme::quiet("Use counters, numbers, + - * / and brackets")),
             Ok(custom) => ui.label(theme::quiet(format!("Its id is {}. Save a preset to keep it.", custom.id()))),
@@ -91,7 +91,7 @@ impl FormulaDialog {
             page.send_wish();
             ui.close();
         }
-        self.checked = Some(checked);
+        self.checked = Some((catalogue, checked));
     }
 
     fn typed(&self) -> [String; 4] {
