@@ -41,9 +41,9 @@ impl Route {
         let quoted = program.and_then(|path| shlex::try_quote(path.strip_prefix("~/").unwrap_or(path)).ok());
         let command = format!("exec {} serve", quoted.as_deref().unwrap_or(ON_USERS_PATH));
         Self::new(host, &["ssh", "-T", "-o", "ConnectTimeout=10", "--", host, &command])
-}
+    }
 
-pub fn root(context: &Context) -> std::io::Result<Self> {
+    pub fn root(context: &Context) -> std::io::Result<Self> {
         let mut words: Vec<OsString> = vec!["pkexec".into(), std::env::current_exe()?.into(), "serve".into()];
         // pkexec changes the folder and the home.
         words.extend(["--gpu-only".into(), "--data".into(), context.folders.data.clone().into()]);

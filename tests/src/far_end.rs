@@ -26,9 +26,7 @@ pub fn served(mut context: Context) -> impl FnMut(&[u8]) -> Vec<u8> + Send {
     std::thread::spawn(move || remote::serve(context, false, input, output));
     let mut replies = BufReader::new(replies);
     (&mut replies).lines().map_while(Result::ok).find(|greeting| !greeting.is_empty());
-    move |question| {
-        questions.write_all(&message(0, question)).and_then(|()| read_message(&mut replies)).unwrap().1
-    }
+    move |question| questions.write_all(&message(0, question)).and_then(|()| read_message(&mut replies)).unwrap().1
 }
 
 pub fn link(mut reply: impl FnMut(&[u8]) -> Vec<u8> + Send + 'static) -> Result<Arc<Link>, Problem> {

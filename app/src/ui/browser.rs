@@ -178,7 +178,7 @@ impl Browser {
                 Some(Prospect { fit: Fit::Fits, .. }) => Status::Free,
                 Some(Prospect { fit: Fit::InsteadOf(others), .. }) => Status::InsteadOf(others),
                 Some(Prospect { fit: Fit::Never, .. }) => {
-Status::Unavailable("It needs several passes, so it cannot be sampled while a game runs".to_owned())
+                    Status::Unavailable("It needs several passes, so it cannot be sampled while a game runs".to_owned())
                 }
             },
         }

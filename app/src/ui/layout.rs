@@ -21,7 +21,14 @@ impl App {
         let (mut favourites, mut clock_mhz) = (self.settings.favourites.clone(), self.settings.shader_clock_mhz);
         let browser = side(Panel::left("browser"), self.window.browser_width).show(ui, |ui| {
             let recent = (focus, page.view.span);
-            self.browser.ui(ui, &catalogue, recent, (&mut page.tracks, &mut favourites), &mut clock_mhz, data.monitor().is_some());
+            self.browser.ui(
+                ui,
+                &catalogue,
+                recent,
+                (&mut page.tracks, &mut favourites),
+                &mut clock_mhz,
+                data.monitor().is_some(),
+            );
         });
         let figures =
             side(Panel::right("statistics"), self.window.statistics_width).show(ui, |ui| match &store.pc_samples {

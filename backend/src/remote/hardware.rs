@@ -65,7 +65,10 @@ impl RemoteHardware {
 
     fn ask<T: DeserializeOwned + Default>(&self, question: Question) -> T {
         let known = self.answers.lock().get(&question).cloned();
-        known.or_else(|| self.ask_afresh(question)).and_then(|answer| serde_json::from_value(answer).ok()).unwrap_or_default()
+        known
+            .or_else(|| self.ask_afresh(question))
+            .and_then(|answer| serde_json::from_value(answer).ok())
+            .unwrap_or_default()
     }
 
     fn ask_afresh(&self, question: Question) -> Option<Value> {

@@ -75,8 +75,8 @@ impl Source for Remote {
         self.notice = notice.map(|notice| self.named_after_link(notice));
         self.is_stale.store(false, Relaxed);
         let hardware = has_hardware
-.then(|| RemoteHardware::new(self.link.clone(), self.described.name.clone(), self.has_guessed.clone()));
-let counters =
+            .then(|| RemoteHardware::new(self.link.clone(), self.described.name.clone(), self.has_guessed.clone()));
+        let counters =
             counters.into_iter().filter_map(|(counter, unavailable)| Counter { unavailable, ..counter }.checked());
         Ok(Offer { counters: counters.collect(), always, hardware: hardware.map(|hardware| Box::new(hardware) as _) })
     }

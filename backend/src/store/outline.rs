@@ -36,7 +36,8 @@ impl Outline {
             .unwrap_or_default();
 
         let new = Span::new(start_ns + known.len() as i64 * cell_ns, end_ns);
-        let pieces: Vec<_> = new.steps(new.start_ns, cell_ns * CELLS_IN_PIECE).filter_map(|piece| piece.clipped_to(new)).collect();
+        let pieces: Vec<_> =
+            new.steps(new.start_ns, cell_ns * CELLS_IN_PIECE).filter_map(|piece| piece.clipped_to(new)).collect();
         let cells_of = |piece: &Span| {
             let cells: Vec<_> = piece.steps(0, cell_ns).collect();
             let mut stats = vec![Stat::EMPTY; cells.len()];

@@ -31,7 +31,8 @@ impl<'a> Plot<'a> {
     /// The points of neighbouring columns, which are exact if there is only one.
     pub fn points(self, columns: Vec<Span>, outline: Option<&Outline>) -> Vec<Point> {
         let Self { focus, series, is_per_frame } = self;
-        let mut binned = if columns.len() == 1 { focus.over(columns.clone()) } else { focus.over_pixels(columns.clone()) };
+        let mut binned =
+            if columns.len() == 1 { focus.over(columns.clone()) } else { focus.over_pixels(columns.clone()) };
         if self.is_summarised() {
             return binned.points(series);
         }
@@ -54,7 +55,8 @@ impl<'a> Plot<'a> {
             (false, _) => binned.values(series),
         };
         // A formula that adds up over time has other values in one sample than in a column.
-        let point = |(value, stat): (f64, &Stat)| match is_per_frame || (stat.min..=stat.max).contains(&(value as f32)) {
+        let point = |(value, stat): (f64, &Stat)| match is_per_frame || (stat.min..=stat.max).contains(&(value as f32))
+        {
             true => Point::spanning(value, stat),
             false => Point::flat(value),
         };

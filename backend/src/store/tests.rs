@@ -136,8 +136,11 @@ fn spiky_store() -> Store {
     samples[SPIKE_MS as usize].2 = 500.0;
     let mut store = store_of(&samples, 250);
     add_frames(&mut store, &Vec::from_iter((1..=20_000).map(|frame| (frame * 10 * MILLISECOND, None))));
-    let formulas =
-        ["own=3 * t.count / seconds(t.count) / 1000", "mixed=frame.time * t.count / seconds(t.count)", "twice=2 * t.count"];
+    let formulas = [
+        "own=3 * t.count / seconds(t.count) / 1000",
+        "mixed=frame.time * t.count / seconds(t.count)",
+        "twice=2 * t.count",
+    ];
     store.setup.formulas = formulas.map(|formula| formula.parse().unwrap()).into();
     store
 }
@@ -167,8 +170,11 @@ fn a_spike_of_one_sample_shows_in_its_place_at_every_zoom() {
             let columns: Vec<_> = span.steps(777, span.length_ns() / 300).collect();
             let points = plot.points(columns.clone(), Some(&outline));
             assert_close(highest(&points), spike);
-            let is_near = |column: &Span| column.widened(3 * column.length_ns()).contains(Span::new(spike_ns, spike_ns));
-            assert!(columns.iter().zip(points).all(|(column, point)| is_near(column) || highest(&[point]) < spike / 20.0));
+            let is_near =
+                |column: &Span| column.widened(3 * column.length_ns()).contains(Span::new(spike_ns, spike_ns));
+            assert!(
+                columns.iter().zip(points).all(|(column, point)| is_near(column) || highest(&[point]) < spike / 20.0)
+            );
         }
         let from = |ms| plot.points(vec![Span::new(ms * MILLISECOND, 200 * SECOND)], Some(&outline))[0];
         assert_close(from(SPIKE_MS - 1).max, spike);

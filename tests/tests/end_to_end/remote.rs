@@ -107,12 +107,14 @@ fn the_other_machines_hardware_says_what_fits() {
 fn the_windows_thread_is_told_of_a_counter_later_instead_of_waiting() {
     let player = Player::default();
     let folders = Folders { config: player.path("config"), data: player.path("data") };
-    let (mut served, (release, released)) = (far_end::served(Context::new(player.path("root"), folders, None)), channel());
+    let (mut served, (release, released)) =
+        (far_end::served(Context::new(player.path("root"), folders, None)), channel());
     let link = far_end::link(move |question| {
         String::from_utf8_lossy(question).contains("gl.held").then(|| released.recv());
         served(question)
     });
-    let monitor = Monitor::start(link.unwrap().sources(), Setup::default(), Wish::default(), Duration::from_secs(60)).unwrap();
+    let monitor =
+        Monitor::start(link.unwrap().sources(), Setup::default(), Wish::default(), Duration::from_secs(60)).unwrap();
     monitor.catch_up();
     remote::never_wait_on_this_thread();
     let before = monitor.catalogue();

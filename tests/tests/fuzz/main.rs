@@ -35,6 +35,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use mutate::mutated;
 
 mod mutate;
+mod remote;
 
 const USUAL_CASES: u64 = 300;
 const MOST_BYTES: u64 = 2 << 30;
@@ -208,7 +209,7 @@ fn presets_settings_notes_and_formulas() {
     fuzz("ron", &seeds, |(_, seed), random| mutated(seed, random), read);
 }
 
-fn sample_twice(context: &Context, between: impl Fn()) {
+fn sample_twice(sources: Vec<Box<dyn sources::Source>>, between: impl Fn()) -> Store {
     let open = |mut source: Box<dyn sources::Source>| {
         let counters: Vec<_> = source.offer().ok()?.counters.into_iter().filter(Counter::is_raw).collect();
         let (mut sink, request) =
@@ -216,12 +217,14 @@ fn sample_twice(context: &Context, between: impl Fn()) {
         let reader = source.open(&request, now_ns(), &mut sink).ok()?;
         Some((source, reader, sink))
     };
-    let mut opened: Vec<_> =
-        sources::all(context).into_iter().filter(|it| it.rates().is_some()).filter_map(open).collect();
+    let mut opened: Vec<_> = sources.into_iter().filter(|it| it.rates().is_some()).filter_map(open).collect();
     for later_ns in [SECOND, 2 * SECOND] {
         opened.iter_mut().for_each(|(_, reader, sink)| drop(reader.poll(now_ns() + later_ns, sink)));
         between();
     }
+    let mut store = Store::default();
+    opened.iter_mut().flat_map(|(.., sink)| sink.take_events()).for_each(|event| store.apply(&event));
+    store
 }
 
 #[test]
@@ -248,7 +251,7 @@ fn the_kernels_files() {
             fs::write(path, first).unwrap();
             let context = Context::new(root.into(), home.folders(), gpu::discover(root).pop());
             context.games.lock().push(77);
-            sample_twice(&context, || fs::write(path, second).unwrap());
+            sample_twice(sources::all(&context), || fs::write(path, second).unwrap());
         }
     };
     fuzz("kernel", &seeds, |(seed, _), random| mutated(seed, random), read);

@@ -18,7 +18,7 @@ const SLOT_SIZE: f32 = 9.0;
 pub struct SlotPanel {
     /// The slots of each pass, and whether more counters can be listed.
     hardware: Background<Arc<Selection>, (Vec<Vec<Slots>>, bool)>,
-/// Read from the settings when it is first shown.
+    /// Read from the settings when it is first shown.
     clock_text: Option<String>,
     clock_error: Option<String>,
 }
@@ -42,7 +42,7 @@ impl SlotPanel {
         let hardware = self.hardware.get(ui.ctx(), selection.clone(), |_| move || ask(&selection)).unwrap_or_default();
         let (passes, can_list_more) = &*hardware;
         match &passes[..] {
-[] => {}
+            [] => {}
             [pass] => {
                 let (used, count) = pass.iter().fold((0, 0), |sum, slots| (sum.0 + slots.used, sum.1 + slots.count));
                 pass_ui(ui, pass, &format!("{used} used, {} free", count - used));
@@ -67,7 +67,7 @@ impl SlotPanel {
 
     fn clock_ui(&mut self, ui: &mut Ui, clock_mhz: &mut Option<u32>) {
         let text = self.clock_text.get_or_insert_with(|| clock_mhz.iter().map(u32::to_string).collect());
-ui.horizontal(|ui| {
+        ui.horizontal(|ui| {
             ui.label(theme::quiet("Shader clock"));
             let field = ui.add(TextEdit::singleline(text).hint_text("not set").char_limit(8).desired_width(64.0));
             ui.label(theme::quiet("MHz"));

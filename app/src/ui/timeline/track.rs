@@ -92,7 +92,11 @@ impl Track {
     pub fn ui(&mut self, header: &mut Ui, plot: Option<(&Ui, Rect)>, scene: Scene<'_>, members: &[Member]) {
         let drawn = self.lines.iter().map(|line| (line.scale, &line.series));
         if self.stream != scene.focus.stream_id() || !drawn.eq(members.iter().map(|it| (it.pick.scale, &it.series))) {
-            *self = Self { stream: scene.focus.stream_id(), lines: members.iter().map(Line::new).collect(), ..Self::default() };
+            *self = Self {
+                stream: scene.focus.stream_id(),
+                lines: members.iter().map(Line::new).collect(),
+                ..Self::default()
+            };
         }
         for line in &mut self.lines {
             line.gets_outline(header.ctx(), scene).then(|| self.drawn_for = DrawnFor::default());
@@ -161,7 +165,15 @@ impl Track {
 impl Line {
     fn new(Member { pick, series, .. }: &Member) -> Self {
         let (curve, outline, outliner, figures) = Default::default();
-        Self { scale: pick.scale, series: series.clone(), curve, extremes: (f64::NAN, f64::NAN), outline, outliner, figures }
+        Self {
+            scale: pick.scale,
+            series: series.clone(),
+            curve,
+            extremes: (f64::NAN, f64::NAN),
+            outline,
+            outliner,
+            figures,
+        }
     }
 
     /// Keeps the outline up to date for as long as one is needed. Returns whether the first has just arrived.
@@ -171,7 +183,8 @@ impl Line {
             _ if !plot.needs_outline(scene.axis.span) && !plot.needs_outline(scene.range) => None,
             None => self.outline.take().or_else(|| Some(Arc::new(Outline::new(plot, None)))),
             Some(data) => self.outliner.get(ctx, scene.focus.store.revision(), |earlier| {
-                let (data, stream, scale, series) = (data.clone(), scene.focus.stream_id(), self.scale, self.series.clone());
+                let (data, stream, scale, series) =
+                    (data.clone(), scene.focus.stream_id(), self.scale, self.series.clone());
                 move || Outline::new(plot_of(data.snapshot().focus(stream), scale, &series), earlier.as_deref())
             }),
         };
