@@ -123,6 +123,9 @@ impl Arguments {
         {
             warn(format_args!("the installed probe is of another build, and cannot be replaced: {error}"));
         }
+        if matches!(self.command, Some(Command::Report(_) | Command::Export(_) | Command::Compare(_))) {
+            crate::heap::grow_quickly();
+        }
         match self.command {
             Some(Command::Run(run)) => return Ok(run.execute()),
             Some(Command::Record(record)) => return record.execute(common),

@@ -6,6 +6,7 @@ use frameglass_backend::launch::Probe;
 
 pub mod cli;
 mod desktop;
+mod heap;
 pub mod ui;
 
 const PROBE: Probe = Probe {

@@ -37,7 +37,7 @@ mod data;
 mod dialogs;
 mod fit;
 mod glance;
-mod heap;
+
 mod history;
 mod hot_spots;
 mod jobs;
@@ -124,7 +124,7 @@ pub struct App {
 
 impl App {
     pub fn new(ctx: &egui::Context, machine: Context, gpus: Vec<Gpu>, start: Start) -> anyhow::Result<Self> {
-        heap::keep_between_frames();
+        crate::heap::keep_between_frames();
         frameglass_backend::remote::never_wait_on_this_thread();
         theme::install(ctx);
         let mut app = Self {

@@ -83,6 +83,7 @@ impl Findings {
         findings
     }
 
+    #[inline]
     fn push(&mut self, next: Stretch) {
         match self.stretches.last_mut() {
             Some(last) if last.verdict == next.verdict && last.span.end_ns == next.span.start_ns => {
@@ -180,11 +181,6 @@ fn place(count: usize, share: f64) -> usize {
 /// That value. It reorders them, and they must not be empty.
 fn rank(values: &mut [f64], share: f64) -> f64 {
     *values.select_nth_unstable_by(place(values.len(), share), f64::total_cmp).1
-}
-
-/// The same for whole numbers, which is quicker.
-fn rank_of_whole<Whole: Copy + Ord>(values: &mut [Whole], share: f64) -> Whole {
-    *values.select_nth_unstable(place(values.len(), share)).1
 }
 
 /// The median of the values that are not missing.

@@ -135,7 +135,7 @@ impl StreamReport {
     fn new(focus: Focus<'_>, catalogue: &Catalogue) -> Option<Self> {
         let (table, stream, analyst) = (focus.stream?, focus.stream?.spec.stream()?, Analyst::new(focus));
         let statistics = || {
-            let mut times = FrameTimes::new(table.frames(Span::ALL));
+            let mut times = FrameTimes::new(Some(table), Span::ALL, |_| {});
             (FrameSpread::of(focus, catalogue, &mut times), FrameStats::of(times))
         };
         let ((spread, stats), mut findings) = rayon::join(statistics, || analyst.findings(Span::ALL));

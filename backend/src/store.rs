@@ -77,11 +77,16 @@ impl Store {
     }
 
     /// With all its rows, which `part` makes a block at a time.
-    pub(crate) fn add_table(&mut self, spec: TableSpec, count: usize, part: impl Fn(Range<usize>) -> Rows + Sync) {
+    pub(crate) fn add_table(
+        &mut self,
+        spec: TableSpec,
+        count: usize,
+        part: impl Fn(Range<usize>) -> Rows + Sync,
+    ) -> &Table {
         let mut table = Table::new(Arc::new(spec));
         table.append(count, part);
         self.revision += 1;
-        self.tables.push(table);
+        self.tables.push_mut(table)
     }
 
     /// Changes whenever the contents do.

@@ -5,7 +5,7 @@ use eframe::egui::text::LayoutJob;
 use eframe::egui::{Align, Button, Label, Layout, RichText, ScrollArea, TextFormat, Ui};
 use frameglass_backend::analysis::{Cause, Findings, Stutter, setup};
 use frameglass_backend::report::FrameStats;
-use frameglass_backend::store::{Focus, Frame, frame_columns as columns};
+use frameglass_backend::store::{Focus, Frame, FrameTimes, frame_columns as columns};
 use frameglass_backend::time::Span;
 
 use super::answers::Answer;
@@ -41,7 +41,7 @@ impl Figures {
         // A stutter in a fast scene matters more than a usual frame of a slow one.
         let weight = |(frame, cause): &(Frame, Option<Cause>)| (cause.is_some(), frame.span.length_ns());
         let mut slowest = Vec::new();
-        let frames = focus.stream.into_iter().flat_map(|stream| stream.frames(range)).inspect(|frame| {
+        let times = FrameTimes::new(focus.stream, range, |frame| {
             let entry = (*frame, cause(frame));
             let place = slowest.partition_point(|slower| weight(slower) >= weight(&entry));
             if frame.is_timed && place < SLOWEST_COUNT {
@@ -49,7 +49,7 @@ impl Figures {
                 slowest.truncate(SLOWEST_COUNT);
             }
         });
-        let stats = FrameStats::new(frames);
+        let stats = FrameStats::of(times);
         Self {
             tiles: glance::tiles(focus, &stats, range),
             stats,

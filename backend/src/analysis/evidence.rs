@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Analyst;
 use super::pacing::{self, Pace};
 use crate::counter::{Catalogue, Series};
-use crate::store::{Binned, Focus, Frame, frame_columns};
+use crate::store::{Binned, Focus, Frame, PAUSE_NS, frame_columns};
 use crate::time::{SECOND, Span};
 
 /// Drivers and logs refresh a coarse reading this seldom, however often it is read.
@@ -55,13 +55,13 @@ inputs! {
 
 /// The inputs that a store has, each with the time that one of its readings stands for.
 pub struct Inputs {
-    series: Vec<Option<(Series, i64)>>,
+    series: [Option<(Series, i64)>; IDS.len()],
     pub top_clock_mhz: Option<f64>,
 }
 
 impl Inputs {
     pub fn new(focus: Focus<'_>, catalogue: &Catalogue) -> Self {
-        let find = |id: &&str| {
+        let find = |id: &str| {
             let series = catalogue.value(id)?;
             let (table, choice) = focus.best_choice(&series)?;
             let is_coarse = choice.inputs().iter().any(|id| catalogue.get(id).is_some_and(|counter| counter.coarse));
@@ -75,11 +75,35 @@ impl Inputs {
         };
         let clock = IDS[Input::Clock as usize];
         let clocks = [catalogue.value(clock), catalogue.max(clock)].into_iter().flatten();
-        Self { series: IDS.iter().map(find).collect(), top_clock_mhz: clocks.filter_map(highest).reduce(f64::max) }
+        Self {
+            series: std::array::from_fn(|input| find(IDS[input])),
+            top_clock_mhz: clocks.filter_map(highest).reduce(f64::max),
+        }
     }
 
+    #[inline(always)]
     pub fn series(&self, input: Input) -> Option<&Series> {
         self.series[input as usize].as_ref().map(|(series, _)| series)
+    }
+}
+
+/// The frames that count.
+pub struct Timed {
+    pub indices: Vec<usize>,
+    /// None is longer than a pause, and narrow numbers are compared twice as fast.
+    pub lengths_ns: Vec<i32>,
+}
+
+impl Timed {
+    fn new(frames: &[Frame]) -> Self {
+        let (mut indices, mut lengths_ns, mut count) = (vec![0; frames.len()], vec![0; frames.len()], 0);
+        for (index, frame) in frames.iter().enumerate() {
+            (indices[count], lengths_ns[count]) = (index, frame.span.length_ns().min(PAUSE_NS) as i32);
+            count += usize::from(frame.is_timed);
+        }
+        indices.truncate(count);
+        lengths_ns.truncate(count);
+        Self { indices, lengths_ns }
     }
 }
 
@@ -88,10 +112,11 @@ pub struct Evidence<'a> {
     /// Those that were asked about, and their neighbours.
     pub frames: &'a [Frame],
     asked: Range<usize>,
+    pub timed: Timed,
     pub paces: Vec<Pace>,
     gpu_ms: OnceCell<Vec<f64>>,
     binned: RefCell<Binned<'a>>,
-    columns: Vec<OnceCell<Vec<f64>>>,
+    columns: [OnceCell<Vec<f64>>; IDS.len()],
 }
 
 impl Evidence<'_> {
@@ -103,16 +128,17 @@ impl Evidence<'_> {
     ) -> Option<Answer> {
         let binned = analyst.focus.over_frames(analyst.focus.stream?.span_around(span, pacing::WINDOW)?)?;
         let bins = binned.frame_bins()?;
-        let frames = bins.frames();
+        let (frames, timed) = (bins.frames(), Timed::new(bins.frames()));
         let first = frames.partition_point(|frame| frame.span.end_ns <= span.start_ns);
         Some(judge(&Evidence {
             analyst,
             asked: first..frames.partition_point(|frame| frame.span.start_ns < span.end_ns),
-            paces: pacing::of(frames),
+            paces: pacing::of(bins.spans(), frames.first().map_or(0, |first| first.number), &timed),
+            timed,
             gpu_ms: OnceCell::new(),
             frames,
             binned: RefCell::new(binned),
-            columns: vec![OnceCell::new(); IDS.len()],
+            columns: Default::default(),
         }))
     }
 
@@ -146,6 +172,7 @@ impl Evidence<'_> {
         near.take(pacing::WINDOW).find_map(|index| self.value(input, index))
     }
 
+    #[inline]
     pub fn frame_ms(&self, index: usize) -> f64 {
         self.frames[index].span.milliseconds()
     }
@@ -155,16 +182,19 @@ impl Evidence<'_> {
     }
 
     /// How long the GPU worked for the game while this frame lasted, on it or on the ones before.
+    #[inline]
     pub fn gpu_busy_ms(&self, index: usize) -> Option<f64> {
         self.frames[index].gpu_busy_ms.map(|_| self.gpu_ms(index))
     }
 
     /// OpenGL's bound on the same: the time inside any frame's span on the GPU, idle time included.
+    #[inline]
     pub fn gpu_span_ms(&self, index: usize) -> Option<f64> {
         self.frames[index].gpu.map(|_| self.gpu_ms(index))
     }
 
     /// How far into this frame the GPU was still at the one before.
+    #[inline]
     pub fn backlog_ms(&self, index: usize) -> Option<f64> {
         let (frame, earlier) = (self.frames[index].span, self.frames[index.checked_sub(1)?].gpu?);
         Some(Span::new(frame.start_ns, earlier.end_ns.clamp(frame.start_ns, frame.end_ns)).milliseconds())
@@ -177,9 +207,10 @@ impl Evidence<'_> {
     }
 
     /// CPU time of the presenting thread, without what it may have spent spinning in the driver's waits.
+    #[inline]
     pub fn cpu_ms(&self, index: usize) -> Option<f64> {
-        let unblocked_ms = (self.frame_ms(index) - self.blocked_ms(index).unwrap_or(0.0)).max(0.0);
-        Some(f64::from(self.frames[index].cpu_ms?).min(unblocked_ms))
+        let unblocked_ms = || (self.frame_ms(index) - self.blocked_ms(index).unwrap_or(0.0)).max(0.0);
+        Some(f64::from(self.frames[index].cpu_ms?).min(unblocked_ms()))
     }
 
     /// `None` if the game never said, and got the driver's default.

@@ -79,6 +79,7 @@ enum Gpu {
     Unsure,
 }
 
+#[inline]
 pub fn judge(evidence: &Evidence<'_>, index: usize) -> Verdict {
     let is_judged = evidence.frames[index].is_timed && !evidence.analyst.focus.is_sampled();
     let limit = if is_judged { Case { evidence, index }.limit() } else { Limit::Unknown };
@@ -229,6 +230,7 @@ fn gpu_limit(evidence: &Evidence<'_>, index: usize) -> Option<GpuLimit> {
         (Input::GeometryBusy, GpuLimit::Geometry),
         (Input::PixelsBusy, GpuLimit::PixelOutput),
     ];
+    units.iter().find_map(|(input, _)| evidence.analyst.inputs.series(*input))?;
     let fullest = units.into_iter().filter_map(|(input, limit)| Some((share(input)?, limit)));
     if let Some((UNIT_FULL.., limit)) = fullest.max_by(|a, b| a.0.total_cmp(&b.0)) {
         return Some(limit);

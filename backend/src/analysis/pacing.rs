@@ -1,19 +1,22 @@
 //! The rhythm of frames. It tells a cap from work that happens to be even: a limiter aims at a round rate, and its
 //! errors cancel from one frame to the next, where the differences in real work add up.
 
-use super::rank_of_whole as rank;
-use crate::store::{Frame, PAUSE_NS};
-use crate::time::{MILLISECOND, to_ms};
+use multiversion::multiversion;
+
+use super::evidence::Timed;
+use crate::time::{MILLISECOND, Span, to_ms};
 
 /// Frames that are looked at together. Windows overlap by half and are placed by frame number.
 pub const WINDOW: usize = 128;
 const FEWEST_IN_WINDOW: usize = 24;
 /// Frames in a sum. Independent errors would make its spread 5.7 times that of one frame.
 const SUMMED: usize = 32;
+/// In this unit, a sum fits where a frame does.
+const SUM_UNIT_NS: i64 = SUMMED as i64;
 /// A limiter that does not make up for late frames still gives the others the same length, to within this share.
 const EXACT_SPREAD: f64 = 0.001;
 const LOCKED_SPREAD_RATIO: f64 = 1.5;
-const TIMER_SLACK_NS: i64 = 2000;
+const TIMER_SLACK_NS: f64 = 2000.0;
 const STEADY_SPREAD: f64 = 0.15;
 const ORDINARY_FACTOR: f64 = 1.5;
 /// Displays miss their nominal rate, as in 59.94 Hz, by up to this.
@@ -49,6 +52,26 @@ fn is_near(value: f64, aim: f64, tolerance: f64) -> bool {
 }
 
 impl Beat {
+    /// Of steady frames, from their running sums, which are used up.
+    #[inline(always)]
+    fn of(sums: &mut [i32], summed: usize, usual_ns: i32, spread_ns: i32) -> Option<Self> {
+        let usual_sum = rank(sums, 0.5);
+        for sum in &mut *sums {
+            *sum = (*sum - usual_sum).abs();
+        }
+        let locked_ns = f64::from(spread_ns) * LOCKED_SPREAD_RATIO + TIMER_SLACK_NS;
+        if count_up_to(sums, (locked_ns / SUM_UNIT_NS as f64) as i32) > sums.len() / 2 {
+            let period_ms = to_ms(i64::from(usual_sum) * SUM_UNIT_NS) / summed as f64;
+            return Some(Self {
+                period_ms,
+                precision: f64::from(rank(sums, 0.5)) / f64::from(usual_sum),
+                fps_step: 1.0,
+            });
+        }
+        let exact = Self { period_ms: to_ms(usual_ns.into()), precision: 0.0, fps_step: 5.0 };
+        (f64::from(spread_ns) <= f64::from(usual_ns) * EXACT_SPREAD).then_some(exact)
+    }
+
     fn fps(self) -> f64 {
         1000.0 / self.period_ms
     }
@@ -68,26 +91,30 @@ impl Pace {
     }
 }
 
-/// One for each frame.
-pub fn of(frames: &[Frame]) -> Vec<Pace> {
+/// One for each of these frames.
+#[multiversion(targets("x86_64+avx2", "x86_64+sse4.2"))]
+pub fn of(frames: &[Span], first_number: usize, timed: &Timed) -> Vec<Pace> {
     let (mut paces, mut window) = (vec![Pace::default(); frames.len()], Window::default());
-    let lengths_ns: Vec<_> = frames.iter().map(|frame| (frame.span.length_ns(), frame.is_timed)).collect();
-    let first_number = frames.first().map_or(0, |first| first.number);
     for end in (WINDOW / 2 - first_number % (WINDOW / 2)..frames.len() + WINDOW).step_by(WINDOW / 2) {
         let places = end.saturating_sub(WINDOW).min(frames.len())..end.min(frames.len());
-        let (lengths_ns, paces) = (&lengths_ns[places.clone()], &mut paces[places]);
-        let Some(Rhythm { longest_ordinary_ns, spread_ns, is_steady, beat }) = window.rhythm(lengths_ns) else {
+        let [first, last] =
+            [places.start, places.end].map(|place| timed.indices.partition_point(|index| *index < place));
+        let (lengths_ns, paces) = (frames[places.clone()].iter().map(|frame| frame.length_ns()), &mut paces[places]);
+        let Some(Rhythm { longest_ordinary_ns, spread_ns, is_steady, beat }) =
+            window.rhythm(&timed.lengths_ns[first..last])
+        else {
             continue;
         };
-        for (&(length_ns, _), pace) in lengths_ns.iter().zip(&mut *paces) {
-            pace.is_ordinary |= length_ns <= longest_ordinary_ns;
-            pace.is_steady |= length_ns <= longest_ordinary_ns && is_steady;
+        for (length_ns, pace) in lengths_ns.clone().zip(&mut *paces) {
+            if length_ns <= longest_ordinary_ns {
+                (pace.is_ordinary, pace.is_steady) = (true, pace.is_steady | is_steady);
+            }
         }
-        let Some(beat) = beat.filter(|beat| is_steady && beat.fps() < FASTEST_CAP_FPS) else { continue };
+        let Some(beat) = beat.filter(|beat| beat.fps() < FASTEST_CAP_FPS) else { continue };
         let (is_round, period_ns) = (beat.is_round(), (beat.period_ms * MILLISECOND as f64) as i64);
         // A limiter makes up for a late frame with short ones.
         let (slack_ns, mut behind_ns) = (period_ns / 10 + 4 * spread_ns, 0);
-        for (&(length_ns, _), pace) in lengths_ns.iter().zip(paces) {
+        for (length_ns, pace) in lengths_ns.zip(paces) {
             let late_ns = length_ns - period_ns;
             if (-slack_ns - behind_ns..=slack_ns).contains(&late_ns) {
                 pace.is_round |= is_round;
@@ -110,45 +137,80 @@ struct Rhythm {
 /// Room to work in.
 #[derive(Default)]
 struct Window {
-    times_ns: Vec<i64>,
-    sums_ns: Vec<i64>,
+    distances_ns: Vec<i32>,
+    /// In units of `SUM_UNIT_NS`.
+    sums: Vec<i32>,
 }
 
 impl Window {
     /// Finding medians is most of the work, so those that seldom matter are found only when they do.
-    fn rhythm(&mut self, lengths_ns: &[(i64, bool)]) -> Option<Rhythm> {
-        let Self { times_ns, sums_ns } = self;
-        times_ns.clear();
-        times_ns.extend(lengths_ns.iter().filter(|(_, is_timed)| *is_timed).map(|(ns, _)| (*ns).min(PAUSE_NS)));
+    #[inline(always)]
+    fn rhythm(&mut self, times_ns: &[i32]) -> Option<Rhythm> {
+        let Self { distances_ns, sums } = self;
         if times_ns.len() < FEWEST_IN_WINDOW {
             return None;
         }
         let summed = SUMMED.min(times_ns.len() / 3);
-        let mut sum_ns: i64 = times_ns[..summed - 1].iter().sum();
-        sums_ns.clear();
-        sums_ns.extend(times_ns[summed - 1..].iter().zip(&*times_ns).map(|(newest_ns, oldest_ns)| {
-            sum_ns += newest_ns - oldest_ns;
-            sum_ns + oldest_ns
-        }));
+        let mut sum_ns: i64 = times_ns[..summed - 1].iter().copied().map(i64::from).sum();
+        sums.resize(times_ns.len() + 1 - summed, 0);
+        for ((sum, newest_ns), oldest_ns) in sums.iter_mut().zip(&times_ns[summed - 1..]).zip(times_ns) {
+            sum_ns += i64::from(*newest_ns);
+            *sum = sum_ns.div_euclid(SUM_UNIT_NS) as i32;
+            sum_ns -= i64::from(*oldest_ns);
+        }
 
-        let (usual_ns, times) = (rank(times_ns, 0.5), |ns: i64, factor: f64| (ns as f64 * factor) as i64);
+        let (usual_ns, times) = (rank(times_ns, 0.5), |ns: i32, factor: f64| (f64::from(ns) * factor) as i32);
         let mut longest_ordinary_ns = times(usual_ns, ORDINARY_FACTOR);
-        if lengths_ns.iter().any(|(ns, _)| *ns > longest_ordinary_ns) {
+        if count_up_to(times_ns, longest_ordinary_ns) < times_ns.len() {
             // The upper quartile, so that frames which alternate between short and long are all ordinary.
             longest_ordinary_ns = times(rank(times_ns, 0.75), ORDINARY_FACTOR);
         }
-        times_ns.iter_mut().for_each(|ns| *ns = (*ns - usual_ns).abs());
-        let (spread_ns, sum_ns) = (rank(times_ns, 0.5), rank(sums_ns, 0.5));
-        sums_ns.iter_mut().for_each(|ns| *ns = (*ns - sum_ns).abs());
-        let locked_ns = times(spread_ns, LOCKED_SPREAD_RATIO) + TIMER_SLACK_NS;
+        distances_ns.resize(times_ns.len(), 0);
+        for (distance_ns, ns) in distances_ns.iter_mut().zip(times_ns) {
+            *distance_ns = (ns - usual_ns).abs();
+        }
+        let spread_ns = rank(distances_ns, 0.5);
+        let is_steady = spread_ns <= times(usual_ns, STEADY_SPREAD);
+        let beat = if is_steady { Beat::of(sums, summed, usual_ns, spread_ns) } else { None };
+        Some(Rhythm { longest_ordinary_ns: longest_ordinary_ns.into(), spread_ns: spread_ns.into(), is_steady, beat })
+    }
+}
 
-        let beat = if sums_ns.iter().filter(|ns| **ns <= locked_ns).count() > sums_ns.len() / 2 {
-            let precision = rank(sums_ns, 0.5) as f64 / sum_ns as f64;
-            Some(Beat { period_ms: to_ms(sum_ns) / summed as f64, precision, fps_step: 1.0 })
-        } else {
-            let exact = Beat { period_ms: to_ms(usual_ns), precision: 0.0, fps_step: 5.0 };
-            (spread_ns <= times(usual_ns, EXACT_SPREAD)).then_some(exact)
-        };
-        Some(Rhythm { longest_ordinary_ns, spread_ns, is_steady: spread_ns <= times(usual_ns, STEADY_SPREAD), beat })
+#[inline(always)]
+fn count_up_to(values: &[i32], most: i32) -> usize {
+    values.iter().map(|value| u32::from(*value <= most)).sum::<u32>() as usize
+}
+
+/// The value that a share of these lie below; none is negative. For so few, halving their range and counting with vector
+/// instructions takes a fraction of the time of `select_nth_unstable`.
+#[inline(always)]
+fn rank(values: &[i32], share: f64) -> i32 {
+    let wanted = super::place(values.len(), share) + 1;
+    let (mut low, mut high) =
+        values.iter().fold((i32::MAX, 0), |(low, high), value| (low.min(*value), high.max(*value)));
+    while low < high {
+        let middle = low + (high - low) / 2;
+        let count = count_up_to(values, middle);
+        if count == wanted {
+            return values.iter().fold(0, |most, value| most.max(if *value <= middle { *value } else { 0 }));
+        }
+        (low, high) = std::hint::select_unpredictable(count < wanted, (middle + 1, high), (low, middle));
+    }
+    low
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn counting_finds_the_rank_that_sorting_does(mut values in prop::collection::vec(prop_oneof![0..9, 0..=i32::MAX], 1..130), share in 0.0..=1.0) {
+            let found = super::rank(&values, share);
+            values.sort_unstable();
+            prop_assert_eq!(found, values[crate::analysis::place(values.len(), share)]);
+        }
     }
 }

@@ -179,7 +179,7 @@ pub struct FrameSpread {
 impl FrameSpread {
     /// `None` without frames.
     pub fn new(focus: Focus<'_>, catalogue: &Catalogue, range: Span) -> Option<Self> {
-        Self::of(focus, catalogue, &mut FrameTimes::new(focus.stream?.frames(range)))
+        Self::of(focus, catalogue, &mut FrameTimes::new(focus.stream, range, |_| {}))
     }
 
     /// Leaves the times sorted.
@@ -208,7 +208,8 @@ impl FrameSpread {
 
 fn usual_step_ms(times_ns: &[u32]) -> Option<f64> {
     let mut steps_ns: Vec<_> = times_ns.windows(2).map(|pair| pair[0].abs_diff(pair[1])).collect();
-    (!steps_ns.is_empty()).then(|| to_ms(super::rank_of_whole(&mut steps_ns, 0.5).into()))
+    let middle = Some(steps_ns.len()).filter(|count| *count > 0).map(|count| super::place(count, 0.5))?;
+    Some(to_ms((*steps_ns.select_nth_unstable(middle).1).into()))
 }
 
 /// A counter in each frame of a range, or in each of its own samples where there are no frames.

@@ -4,9 +4,9 @@
 use serde::Serialize;
 
 use super::cause::{self, Cause};
-use super::evidence::Evidence;
+use super::evidence::{Evidence, Timed};
 use super::{Suspect, median};
-use crate::time::Span;
+use crate::time::{self, Span};
 
 /// Frames on each side that a frame is compared with.
 pub const NEIGHBOURS: usize = 16;
@@ -38,19 +38,19 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Stutter> {
     if evidence.analyst.focus.is_sampled() {
         return Vec::new();
     }
-    let timed: Vec<_> = (0..evidence.frames.len()).filter(|index| evidence.frames[*index].is_timed).collect();
-    let times_ms: Vec<_> = timed.iter().map(|index| evidence.frame_ms(*index)).collect();
+    let Timed { indices: timed, lengths_ns } = &evidence.timed;
+    let to_ms = |ns: i32| time::to_ms(ns.into());
     let examine = |place: usize| {
-        let (index, frame_ms) = (timed[place], times_ms[place]);
+        let (index, frame_ms) = (timed[place], to_ms(lengths_ns[place]));
         let sides = [place.saturating_sub(NEIGHBOURS)..place, place + 1..timed.len().min(place + 1 + NEIGHBOURS)];
         let stands_out_from = |side: &std::ops::Range<usize>| {
-            4 * times_ms[side.clone()].iter().filter(|usual_ms| is_longer(frame_ms, **usual_ms)).count()
+            4 * lengths_ns[side.clone()].iter().filter(|usual_ns| is_longer(frame_ms, to_ms(**usual_ns))).count()
                 >= 3 * side.len()
         };
         let has_neighbours = sides[0].len() + sides[1].len() >= NEIGHBOURS;
         (evidence.asked().contains(&index) && has_neighbours && sides.iter().all(stands_out_from)).then_some(())?;
 
-        let normal = sides.into_iter().flatten().filter(|place| is_longer(frame_ms, times_ms[*place]));
+        let normal = sides.into_iter().flatten().filter(|place| is_longer(frame_ms, to_ms(lengths_ns[*place])));
         let normal: Vec<_> = normal.map(|place| timed[place]).collect();
         let usual_ms = median(normal.iter().map(|index| evidence.frame_ms(*index)))?;
         let (cause, words) = cause::find(evidence, index, &normal, frame_ms - usual_ms);
@@ -59,9 +59,10 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Stutter> {
         Some(Stutter { frame, span, frame_ms, usual_ms, cause, evidence: words, suspects: Vec::new() })
     };
     // Most frames are ruled out a group at a time: its longest does not stand out from the shortest near it.
-    let extremes =
-        |group: &[f64]| group.iter().fold([f64::MAX, 0.0], |[least, most], ms| [least.min(*ms), most.max(*ms)]);
-    let groups: Vec<_> = times_ms.chunks(NEIGHBOURS).map(extremes).collect();
+    let extremes = |group: &[i32]| {
+        group.iter().fold([i32::MAX, 0], |[least, most], ns| [least.min(*ns), most.max(*ns)]).map(to_ms)
+    };
+    let groups: Vec<_> = lengths_ns.chunks(NEIGHBOURS).map(extremes).collect();
     let may_stutter = |group: &usize| {
         let near = &groups[group.saturating_sub(1)..groups.len().min(group + 2)];
         near.iter().any(|[shortest_ms, _]| is_longer(groups[*group][1], *shortest_ms))

@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::known;
-use super::placing::{LONGEST_LOG_DAYS, Placed, span_of};
+use super::placing::{LONGEST_LOG_DAYS, Placed, spans_of};
 use super::sheet::{End, key};
 use crate::counter::{Counter, Pick};
 use crate::event::{Event, Gap, Reason, Rows, Stream, Subject, TableId, TableSpec, printable};
 use crate::files::FileError;
 use crate::gpu::Gpu;
 use crate::session::{Recording, details};
+use crate::store::block::Block;
 use crate::store::{PAUSE_NS, Store, frame_columns};
 use crate::time::{MILLISECOND, Span};
 
@@ -114,32 +115,31 @@ impl<'a> Log<'a> {
             placed.keep_frames(ends_ns.to_mut());
             columns.iter_mut().for_each(|column| placed.keep_frames(column));
         }
-        let span = |frame: usize| span_of(&ends_ns, frame, columns[0][frame]);
         let part = |frames: Range<usize>| {
-            let spans = frames.clone().map(span).collect();
+            let spans = spans_of(&ends_ns, &columns[0], frames.clone());
             let mut columns: Vec<_> = columns.iter().map(|column| column[frames.clone()].to_vec()).collect();
             blank_pauses(&mut columns[0]);
             Rows { spans, columns }
         };
         let formulas = Vec::from_iter(known::formula("frame.fps"));
         let spec = TableSpec::new(TableId::unused(), Subject::Stream(stream), counters, &formulas);
-        self.add_holes(&spec, (0..ends_ns.len()).map(span));
-        self.store.add_table(spec, ends_ns.len(), part);
+        self.add_in_parts(spec, ends_ns.len(), part);
         Ok(placed)
     }
 
     /// In a log of every frame, time between two rows is a gap.
-    fn add_holes(&mut self, spec: &TableSpec, rows: impl Iterator<Item = Span>) {
-        if spec.stream().is_none_or(|stream| stream.sampled) {
-            return;
-        }
-        let mut end_ns = i64::MAX;
-        for row in rows {
-            if row.start_ns > end_ns {
-                let (hole, detail) = (Span::new(end_ns, row.start_ns), "The log has no frames for this time");
-                self.store.apply(&Event::Gap(Gap::new(spec.id, hole, Reason::Lost, detail)));
+    fn add_in_parts(&mut self, spec: TableSpec, count: usize, part: impl Fn(Range<usize>) -> Rows + Sync) {
+        let (id, has_every_frame) = (spec.id, spec.stream().is_some_and(|stream| !stream.sampled));
+        let blocks = self.store.add_table(spec, count, part).blocks().iter().filter(|_| has_every_frame);
+        let (mut holes, mut end_ns) = (Vec::new(), i64::MAX);
+        for detail in blocks.filter_map(Block::detail) {
+            for row in &detail.rows.spans {
+                (row.start_ns > end_ns).then(|| holes.push(Span::new(end_ns, row.start_ns)));
+                end_ns = row.end_ns;
             }
-            end_ns = row.end_ns;
+        }
+        for hole in holes {
+            self.store.apply(&Event::Gap(Gap::new(id, hole, Reason::Lost, "The log has no frames for this time")));
         }
     }
 
@@ -159,8 +159,7 @@ impl<'a> Log<'a> {
     }
 
     pub fn add_table(&mut self, spec: TableSpec, rows: Rows) {
-        self.add_holes(&spec, rows.spans.iter().copied());
-        self.store.add_table(spec, rows.len(), |range| rows.part(range));
+        self.add_in_parts(spec, rows.len(), |range| rows.part(range));
     }
 
     pub fn finish(mut self) -> Result<Recording, FileError> {

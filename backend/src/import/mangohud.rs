@@ -35,6 +35,11 @@ fn is_system_names(cells: &[String]) -> bool {
     cells.iter().map(|cell| key(cell)).take(4).eq(["os", "cpu", "gpu", "ram"])
 }
 
+#[inline]
+fn goes_back(stamps: &[f64], next: f64) -> bool {
+    stamps.last().is_some_and(|last| next < *last || (next.is_nan() && !last.is_nan()))
+}
+
 /// The rows of a log, or of a part of one.
 struct Rows {
     /// Of 0.4.1, where they are the first row.
@@ -63,8 +68,7 @@ impl Rows {
             }
             let frame_time = if time.is_some() { row.optional(time)? } else { 1000.0 / row.optional(fps)? };
             let stamp = row.optional(elapsed)?;
-            let goes_back = |last: &f64| stamp < *last || (stamp.is_nan() && !last.is_nan());
-            if let Some(column) = elapsed.filter(|_| stamps.last().is_some_and(goes_back)) {
+            if let Some(column) = elapsed.filter(|_| goes_back(&stamps, stamp)) {
                 return Err(row.wrong(column, "a later time than in the row before"));
             }
             if products.len() < ROWS_FOR_UNIT {
@@ -73,6 +77,11 @@ impl Rows {
             readings.add(row, times.len())?;
             times.push(frame_time);
             stamps.push(stamp);
+            if let (Some(fps), Some(time), Some(elapsed), ROWS_FOR_UNIT) = (fps, time, elapsed, products.len()) {
+                row.skim([fps, time, elapsed], |[_, frame_time, stamp]| {
+                    (!goes_back(&stamps, stamp)).then(|| (times.push(frame_time), stamps.push(stamp))).is_some()
+                });
+            }
             Ok(())
         })?;
         Ok(Self { system, products, times, stamps, readings, end })
@@ -87,8 +96,7 @@ impl Rows {
         for mut part in parts {
             all.stamps.last().zip(part.stamps.first()).filter(|(last, next)| last.total_cmp(next).is_le())?;
             all.readings.append(part.readings, all.times.len());
-            all.times.append(&mut part.times);
-            all.stamps.append(&mut part.stamps);
+            rayon::join(|| all.times.append(&mut part.times), || all.stamps.append(&mut part.stamps));
             all.end = part.end;
         }
         Some(all)

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::log::Column;
 use super::placing::Placed;
 use super::sheet::{Header, Row};
@@ -80,8 +82,8 @@ pub struct Readings {
     current: Vec<f64>,
     /// The row that each sample begins with.
     first_rows: Vec<usize>,
-    /// Sample after sample.
-    values: Vec<f64>,
+    /// Of each sensor.
+    values: Vec<Vec<f64>>,
 }
 
 impl Readings {
@@ -90,15 +92,22 @@ impl Readings {
         let columns = || sensors.iter().map(|(column, _)| *column);
         let (columns, current) =
             (columns().min().unwrap_or(0)..columns().max().unwrap_or(0) + 1, vec![f64::NAN; sensors.len()]);
-        Self { sensors, columns, text: String::new(), current, first_rows: Vec::new(), values: Vec::new() }
+        Self {
+            values: vec![Vec::new(); sensors.len()],
+            sensors,
+            columns,
+            text: String::new(),
+            current,
+            first_rows: Vec::new(),
+        }
     }
 
     /// Adds those of the rows that follow the first `rows`.
     pub fn append(&mut self, later: Self, rows: usize) {
-        let is_same = |(a, b): (&f64, &f64)| a.to_bits() == b.to_bits();
+        let is_same = |(last, next): (&f64, &Vec<f64>)| last.to_bits() == next[0].to_bits();
         let repeats = usize::from(!later.first_rows.is_empty() && self.current.iter().zip(&later.values).all(is_same));
         self.first_rows.extend(later.first_rows.iter().skip(repeats).map(|row| rows + row));
-        self.values.extend(later.values.iter().skip(repeats * self.sensors.len()));
+        self.values.par_iter_mut().zip(later.values).for_each(|(values, more)| values.extend(&more[repeats..]));
         self.current = later.current;
     }
 
@@ -116,7 +125,7 @@ impl Readings {
         text.clone_into(&mut self.text);
         if is_new {
             self.first_rows.push(number);
-            self.values.extend(&self.current);
+            self.values.iter_mut().zip(&self.current).for_each(|(values, value)| values.push(*value));
         }
         Ok(())
     }
@@ -128,12 +137,14 @@ impl Readings {
         for (sample, end) in ends.enumerate() {
             if ends_ns[end - 1] > end_ns {
                 spans.push(Span::new(std::mem::replace(&mut end_ns, ends_ns[end - 1]), end_ns));
-                kept.push(sample * self.sensors.len());
+                kept.push(sample);
             }
         }
-        let column = |(index, (_, (_, id, factor))): (usize, &(usize, Sensor))| {
-            (*id, kept.iter().map(|sample| self.values[sample + index] * factor).collect())
+        let column = |((_, (_, id, factor)), mut values): ((usize, Sensor), Vec<f64>)| {
+            kept.iter().enumerate().for_each(|(place, sample)| values[place] = values[*sample] * factor);
+            values.truncate(kept.len());
+            (id, values)
         };
-        (spans, self.sensors.iter().enumerate().map(column).collect())
+        (spans, self.sensors.into_iter().zip(self.values).map(column).collect())
     }
 }

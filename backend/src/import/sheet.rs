@@ -15,6 +15,7 @@ use input::Input;
 mod cells;
 mod input;
 mod row;
+mod skim;
 
 pub(crate) const LARGEST_GIB: u64 = 4;
 const LONGEST_ROW_MIB: usize = 1;
@@ -86,8 +87,10 @@ impl Sheet {
             cells.split(line, 0, separator);
             cells.texts(line)
         };
-        let (count, separator, header) =
-            lines().take(2 * MOST_LINES_ABOVE_HEADER).zip(0..).find_map(|(line, count)| {
+        let first_lines = lines().take(2 * MOST_LINES_ABOVE_HEADER).zip(0..);
+        let (count, separator, header) = first_lines
+            .filter(|(line, _)| line.bytes().any(|byte| byte.is_ascii_alphabetic()))
+            .find_map(|(line, count)| {
                 let mut readings = SEPARATORS.into_iter().map(|separator| (separator, cells_of(line, separator)));
                 readings.find_map(|(separator, names)| {
                     Some((count, separator, Some(Header::new(names)).filter(&is_header)?))
@@ -109,8 +112,8 @@ impl Sheet {
         })
     }
 
-    /// Parts of a large table, in order, for a thread each. They are cut at line ends, so no cell may hold one, and only
-    /// the first knows its lines' numbers.
+    /// Parts of a large table, in order, for a thread each. They are cut at line ends, so no cell may hold one, and the
+    /// lines that their errors name are not the file's.
     pub fn into_parts(mut self, most: usize) -> Vec<Self> {
         let (size, mut later) = (self.input.size, Vec::new());
         let count = (size / SMALLEST_PART_BYTES).min(most as u64)
@@ -125,6 +128,7 @@ impl Sheet {
         }
         if !later.is_empty() {
             self.input.file.set_limit(end - PIECE_BYTES);
+            self.input.lines_before = None;
         }
         [self].into_iter().chain(later).collect()
     }
@@ -144,8 +148,9 @@ impl Sheet {
                 header: &self.header,
                 text,
                 cells: &cells,
-                lines_before: *lines_before,
+                lines_before: lines_before.unwrap_or_default(),
                 has_decimal_commas,
+                skimmed_to: 0.into(),
             };
             if next.is_none() && !is_done {
                 if text.len() - start > LONGEST_ROW_MIB << 20 {
@@ -172,7 +177,7 @@ impl Sheet {
                 take(&row)?;
                 previous_width = Some(cells.len());
             }
-            start = next;
+            start = next.max(row.skimmed_to.get());
         }
     }
 }

@@ -51,7 +51,7 @@ fn mangohud_of_every_age_gives_the_same_frames() {
 fn a_sample_longer_than_the_interval_keeps_its_time() {
     let rows = "fps,frametime,elapsed\n100,10,0\n4,250,100000000\n100,10,200000000\n100,10,300000000\n";
     let recording = import("log.csv", rows).unwrap();
-    let stats = FrameStats::new(recording.store.streams()[0].frames(Span::ALL));
+    let stats = FrameStats::new(Some(recording.store.streams()[0]));
     assert_eq!((stats.low1_fps, stats.duration_s), (Some(4.0), 0.3));
     assert!(recording.warnings()[0].contains("sampled"));
 }
@@ -93,7 +93,7 @@ fn deleted_rows_are_a_gap_and_a_long_wait_is_a_pause() {
     let rows: String =
         stamps.iter().map(|(ms, end)| format!("{},{ms},{end}000000\n", 1000.0 / f64::from(*ms))).collect();
     let store = import("log.csv", &format!("fps,frametime,elapsed\n{rows}")).unwrap().store;
-    let stats = FrameStats::new(store.streams()[0].frames(Span::ALL));
+    let stats = FrameStats::new(Some(store.streams()[0]));
     assert_eq!((stats.avg_fps, stats.pauses.len(), store.gaps()[0].span.milliseconds()), (Some(100.0), 1, 4970.0));
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::analysis::statistics::percentile_of;
-use crate::store::{Frame, FrameTimes};
+use crate::store::{FrameTimes, Table};
 use crate::time::{SECOND, Span, to_ms};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -20,8 +20,9 @@ pub struct FrameStats {
 }
 
 impl FrameStats {
-    pub fn new(frames: impl Iterator<Item = Frame>) -> Self {
-        Self::of(FrameTimes::new(frames))
+    /// Of all of a stream's frames.
+    pub fn new(stream: Option<&Table>) -> Self {
+        Self::of(FrameTimes::new(stream, Span::ALL, |_| {}))
     }
 
     pub fn of(FrameTimes { frames, mut times_ns, sampled, pauses, .. }: FrameTimes) -> Self {
@@ -56,34 +57,27 @@ fn seconds(times_ns: &[u32]) -> f64 {
 mod tests {
     use super::*;
     use crate::analysis::statistics::{Distribution, LowRule};
-    use crate::store::PAUSE_NS;
+    use crate::store::{Frame, PAUSE_NS};
     use crate::time::MILLISECOND;
 
-    fn frames(times_ms: &[i64]) -> impl Iterator<Item = Frame> {
-        times_ms.iter().enumerate().scan(0, |end_ns, (number, ms)| {
-            let span = Span::new(*end_ns, *end_ns + ms * MILLISECOND);
-            *end_ns = span.end_ns;
-            Some(Frame {
-                number,
-                span,
-                is_timed: span.length_ns() <= PAUSE_NS,
-                sampled_ms: None,
-                cpu_ms: None,
-                gpu_busy_ms: None,
-                gpu: None,
-            })
-        })
+    fn frames(times_ms: &[i64]) -> FrameTimes {
+        let (mut times, mut span) = (FrameTimes::default(), Span::default());
+        for ms in times_ms {
+            span = Span::new(span.end_ns, span.end_ns + ms * MILLISECOND);
+            times.add(&Frame { span, is_timed: span.length_ns() <= PAUSE_NS, ..Frame::default() });
+        }
+        times
     }
 
     #[test]
     fn the_average_is_frames_over_time_without_pauses() {
-        let stats = FrameStats::new(frames(&[[10, 30].repeat(100), vec![9000]].concat()));
+        let stats = FrameStats::of(frames(&[[10, 30].repeat(100), vec![9000]].concat()));
         assert_eq!((stats.frames, stats.duration_s, stats.avg_fps, stats.pauses.len()), (201, 4.0, Some(50.0), 1));
     }
 
     #[test]
     fn the_low_is_the_mean_of_the_slowest_hundredth() {
-        let stats = FrameStats::new(frames(&[vec![10; 197], vec![20, 40, 60]].concat()));
+        let stats = FrameStats::of(frames(&[vec![10; 197], vec![20, 40, 60]].concat()));
         assert_eq!((stats.p50_ms, stats.low1_fps), (Some(10.0), Some(20.0)));
         assert!((stats.p99_ms.unwrap() - 20.2).abs() < 1e-9);
     }
@@ -93,7 +87,7 @@ mod tests {
 
         #[test]
         fn selecting_agrees_with_sorting(times_ms in proptest::collection::vec(1..500i64, 1..450)) {
-            let stats = FrameStats::new(frames(&times_ms));
+            let stats = FrameStats::of(frames(&times_ms));
             let sorted = Distribution::new(times_ms.iter().map(|ms| *ms as f64).collect()).unwrap();
             assert_eq!([stats.p50_ms, stats.p99_ms], [50.0, 99.0].map(|percent| Some(sorted.percentile(percent))));
             assert!((stats.low1_fps.unwrap() - sorted.low_fps(LowRule::Mean, 100)).abs() < 1e-9);
@@ -102,6 +96,6 @@ mod tests {
 
     #[test]
     fn no_frames_give_no_numbers() {
-        assert_eq!(FrameStats::new(frames(&[])).avg_fps, None);
+        assert_eq!(FrameStats::of(frames(&[])).avg_fps, None);
     }
 }

@@ -183,7 +183,7 @@ impl Library {
 fn figures(path: &Path, folders: &Folders) -> Result<Figures, FileError> {
     let store = import::open(path, folders, Purpose::Numbers)?.store;
     let (setup, table) = (&store.setup, store.streams().first().copied());
-    let stats = FrameStats::new(table.into_iter().flat_map(|table| table.frames(Span::ALL)));
+    let stats = FrameStats::new(table);
     let (stream, gpu) = (table.and_then(|table| table.spec.stream()), setup.gpu.clone().unwrap_or_default());
     Ok(Figures {
         game: stream.map(|stream| stream.name.clone()).unwrap_or_default(),

@@ -94,7 +94,7 @@ mod tests {
             suspends.mark(Clocks { now_ns: now_ms * MILLISECOND, slept_ns: slept_s * SECOND }, &store, &mut events);
             events.iter().for_each(|event| store.apply(event));
         }
-        let stats = FrameStats::new(store.streams()[0].frames(Span::ALL));
+        let stats = FrameStats::new(Some(store.streams()[0]));
         assert_eq!((stats.frames, stats.low1_fps), (3, Some(100.0)));
         let [gap] = store.gaps() else { panic!("{:?}", store.gaps()) };
         assert_eq!((gap.reason, gap.detail.as_str()), (Reason::Suspended, "The machine was suspended for 1:00:00"));

@@ -247,7 +247,12 @@ impl Intervals {
         match self {
             Self::Spans { .. } => self.add_summaries(table, column, stats),
             Self::Frames { bins, splits } => {
-                splits.entry(table.spec.id).or_insert_with(|| bins.split(table)).add_column(column, combine, stats);
+                bins.add_column(
+                    splits.entry(table.spec.id).or_insert_with(|| bins.split(table)),
+                    column,
+                    combine,
+                    stats,
+                );
             }
         }
     }

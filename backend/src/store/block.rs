@@ -95,8 +95,7 @@ impl Detail {
         self.mark_drawn();
         let (spans, combine) = (&self.rows.spans, combine(spec, series));
         let take_rows = |rows: std::ops::Range<usize>, values: &[f64], bins: &mut Bins<'_>| {
-            let samples = spans[rows.clone()].iter().zip(&values[rows]);
-            bins.take_run(samples.map(|(span, value)| (*span, Stat::of(combine, *span, *value))), i64::MAX);
+            bins.take_samples(combine, &spans[rows.clone()], &values[rows]);
         };
         let length_ns = self.rows.span().unwrap_or_default().length_ns();
         let are_leaves_too_wide =
@@ -126,9 +125,18 @@ pub(super) fn combine(spec: &TableSpec, series: usize) -> Combine {
 }
 
 fn total(combine: Combine, spans: &[Span], values: &[f64]) -> Stat {
-    let mut total = Stat::EMPTY;
-    spans.iter().zip(values).for_each(|(span, value)| total.add(&Stat::of(combine, *span, *value)));
-    total
+    #[inline(always)]
+    fn of_kind(combine: Combine, spans: &[Span], values: &[f64]) -> Stat {
+        let mut total = Stat::EMPTY;
+        spans.iter().zip(values).for_each(|(span, value)| total.add(&Stat::of(combine, *span, *value)));
+        total
+    }
+    // A loop for each kind.
+    match combine {
+        Combine::Sum => of_kind(Combine::Sum, spans, values),
+        Combine::MeanByTime => of_kind(Combine::MeanByTime, spans, values),
+        Combine::MeanByRow => of_kind(Combine::MeanByRow, spans, values),
+    }
 }
 
 /// A formula's value in each row. Inputs that the table lacks are missing.

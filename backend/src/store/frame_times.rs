@@ -1,6 +1,6 @@
 //! What one pass over frames gives, for their statistics.
 
-use super::Frame;
+use super::{Frame, Table};
 use crate::time::Span;
 
 #[derive(Default)]
@@ -16,28 +16,35 @@ pub struct FrameTimes {
 }
 
 impl FrameTimes {
-    pub fn new(frames: impl Iterator<Item = Frame>) -> Self {
+    /// `inspect` sees each frame on the way.
+    pub fn new(stream: Option<&Table>, span: Span, mut inspect: impl FnMut(&Frame)) -> Self {
         let mut times = Self::default();
-        frames.for_each(
-            #[inline(always)]
-            |frame| {
-                let (span, Self { frames, times_ns, timed, sampled, pauses }) = (frame.span, &mut times);
-                *frames += 1;
-                if let Some(ns) = frame.timed_ns() {
-                    times_ns.push(ns);
-                    match timed.last_mut().filter(|last| last.end_ns == span.start_ns) {
-                        Some(last) => last.end_ns = span.end_ns,
-                        None => timed.push(span),
-                    }
-                }
-                if frame.sampled_ms.is_some() {
-                    *sampled = Some(Span::new(sampled.map_or(span.end_ns, |all| all.start_ns), span.end_ns));
-                }
-                if frame.is_pause() {
-                    pauses.push(span);
-                }
-            },
-        );
+        times.times_ns.reserve(stream.map_or(0, |stream| stream.rows_near(span)));
+        for block in stream.into_iter().flat_map(|stream| stream.frame_blocks(span)) {
+            for frame in block.frames() {
+                inspect(&frame);
+                times.add(&frame);
+            }
+        }
         times
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, frame: &Frame) {
+        let span = frame.span;
+        self.frames += 1;
+        if let Some(ns) = frame.timed_ns() {
+            self.times_ns.push(ns);
+            match self.timed.last_mut().filter(|last| last.end_ns == span.start_ns) {
+                Some(last) => last.end_ns = span.end_ns,
+                None => self.timed.push(span),
+            }
+        }
+        if frame.sampled_ms.is_some() {
+            self.sampled = Some(Span::new(self.sampled.map_or(span.end_ns, |all| all.start_ns), span.end_ns));
+        }
+        if frame.is_pause() {
+            self.pauses.push(span);
+        }
     }
 }

@@ -1,7 +1,12 @@
 //! The rows of a frame stream, read as frames.
 
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::block::Detail;
 use super::{Focus, Table};
 use crate::counter::Series;
+use crate::event::TableSpec;
 use crate::time::{SECOND, Span, to_ns};
 
 /// More time than this without a present is a pause, such as a loading screen, and not a slow frame.
@@ -34,7 +39,7 @@ pub mod columns {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Frame {
     pub number: usize,
     /// From the previous present to this one.
@@ -67,42 +72,55 @@ impl Frame {
     }
 }
 
+/// Some rows of a stream's block.
+pub(super) struct FrameBlock<'a> {
+    spec: &'a TableSpec,
+    detail: Arc<Detail>,
+    first_row: usize,
+    rows: Range<usize>,
+}
+
+impl FrameBlock<'_> {
+    /// Inlined, the fields that a caller ignores cost nothing.
+    #[inline(always)]
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        use columns::*;
+        let (rows, is_sampled) = (&self.detail.rows, self.spec.stream().is_some_and(|stream| stream.sampled));
+        let [time, cpu, gpu_busy, gpu_start, gpu_end] = [TIME, CPU, GPU_BUSY, GPU_START, GPU_END]
+            .map(|id| self.spec.column(id).map_or(&[][..], |column| &rows.columns[column]));
+        let first_row = self.first_row;
+        self.rows.clone().zip(&rows.spans[self.rows.clone()]).map(
+            #[inline(always)]
+            move |(row, &span)| {
+                let value = |column: &[f64]| column.get(row).copied().filter(|value| !value.is_nan());
+                let after_present = |offset_ns: f64| span.end_ns + (offset_ns as i64).clamp(-PAUSE_NS, PAUSE_NS);
+                let gpu = || Some(Span::new(after_present(value(gpu_start)?), after_present(value(gpu_end)?)));
+                Frame {
+                    number: first_row + row,
+                    span,
+                    is_timed: value(time).is_some(),
+                    sampled_ms: value(time).filter(|_| is_sampled),
+                    cpu_ms: value(cpu).map(|ms| ms as f32),
+                    gpu_busy_ms: value(gpu_busy).map(|ms| ms as f32),
+                    gpu: gpu().filter(|gpu| gpu.length_ns() > 0),
+                }
+            },
+        )
+    }
+}
+
 impl Table {
     /// The frames that overlap `span`.
     pub fn frames(&self, span: Span) -> impl Iterator<Item = Frame> + '_ {
-        self.frames_by_block(span).flatten()
+        self.frame_blocks(span).flat_map(|block| Vec::from_iter(block.frames()))
     }
 
-    pub(super) fn frames_by_block(&self, span: Span) -> impl Iterator<Item = impl Iterator<Item = Frame> + use<>> + '_ {
-        use columns::*;
-        let [time, cpu, gpu_busy, gpu_start, gpu_end] =
-            [TIME, CPU, GPU_BUSY, GPU_START, GPU_END].map(|id| self.spec.column(id));
-        let is_sampled = self.spec.stream().is_some_and(|stream| stream.sampled);
-        let details = self.blocks_in(span).iter().filter_map(|block| Some((block.first_row, block.detail()?)));
-        details.map(move |(first_row, detail)| {
+    pub(super) fn frame_blocks(&self, span: Span) -> impl Iterator<Item = FrameBlock<'_>> {
+        self.blocks_in(span).iter().filter(move |_| span.length_ns() > 0).filter_map(move |block| {
+            let detail = block.detail()?;
             let first = detail.rows.spans.partition_point(|frame| frame.end_ns <= span.start_ns);
             let end = detail.rows.spans.partition_point(|frame| frame.start_ns < span.end_ns);
-            (first..if span.length_ns() > 0 { end } else { first }).map(
-                // Inlined, the fields that a caller ignores cost nothing.
-                #[inline(always)]
-                move |row| {
-                    let value = |column: Option<usize>| {
-                        detail.rows.columns.get(column?)?.get(row).copied().filter(|value| !value.is_nan())
-                    };
-                    let (span, time) = (detail.rows.spans[row], value(time));
-                    let after_present = |offset_ns: f64| span.end_ns + (offset_ns as i64).clamp(-PAUSE_NS, PAUSE_NS);
-                    let gpu = || Some(Span::new(after_present(value(gpu_start)?), after_present(value(gpu_end)?)));
-                    Frame {
-                        number: first_row + row,
-                        span,
-                        is_timed: time.is_some(),
-                        sampled_ms: time.filter(|_| is_sampled),
-                        cpu_ms: value(cpu).map(|ms| ms as f32),
-                        gpu_busy_ms: value(gpu_busy).map(|ms| ms as f32),
-                        gpu: gpu().filter(|gpu| gpu.length_ns() > 0),
-                    }
-                },
-            )
+            Some(FrameBlock { spec: &self.spec, detail, first_row: block.first_row, rows: first..end })
         })
     }
 }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::stat::Stat;
+use super::stat::{Combine, Stat};
 use crate::time::Span;
 
 const FAN_OUT_BITS: usize = 3;
@@ -126,6 +126,14 @@ impl<'a> Bins<'a> {
     #[inline]
     pub fn take_sample(&mut self, span: Span, stat: &Stat) {
         self.take_whole(span, stat, i64::MAX);
+    }
+
+    #[inline]
+    pub fn take_samples(&mut self, combine: Combine, spans: &[Span], values: &[f64]) {
+        self.take_run(
+            spans.iter().zip(values).map(|(span, value)| (*span, Stat::of(combine, *span, *value))),
+            i64::MAX,
+        );
     }
 
     /// Takes neighbouring parts in order, for as long as none must be looked into, and returns how many that were. This

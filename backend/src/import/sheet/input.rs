@@ -13,7 +13,8 @@ pub struct Input {
     pub decoder: encoding_rs::Decoder,
     bytes: Vec<u8>,
     pub text: String,
-    pub lines_before: usize,
+    /// `None` where no error will name a line, since counting them takes time.
+    pub lines_before: Option<usize>,
     pub is_done: bool,
 }
 
@@ -21,7 +22,7 @@ impl Input {
     pub fn open(path: &Path) -> Option<Self> {
         // Opening a pipe would wait for its writer.
         let size = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
-        Self::new(File::open(path).ok()?.take(u64::MAX), size)
+        Some(Self { lines_before: Some(0), ..Self::new(File::open(path).ok()?.take(u64::MAX), size)? })
     }
 
     /// From the first line that starts in `bytes` to their end, and where that line starts.
@@ -35,13 +36,13 @@ impl Input {
 
     fn new(file: Take<File>, size: u64) -> Option<Self> {
         let (decoder, bytes, text) = (encoding_rs::UTF_8.new_decoder(), Vec::new(), String::new());
-        let mut input = Self { file, size, decoder, bytes, text, lines_before: 0, is_done: false };
+        let mut input = Self { file, size, decoder, bytes, text, lines_before: None, is_done: false };
         input.refill(0).ok().map(|()| input)
     }
 
     /// Drops the text before `keep_from`, and adds a piece.
     pub fn refill(&mut self, keep_from: usize) -> std::io::Result<()> {
-        self.lines_before += count_lines(&self.text[..keep_from]);
+        self.lines_before = self.lines_before.map(|lines| lines + count_lines(&self.text[..keep_from]));
         self.text.drain(..keep_from);
         self.bytes.clear();
         self.bytes.reserve(PIECE_BYTES as usize);

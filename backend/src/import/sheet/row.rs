@@ -1,11 +1,13 @@
 //! Reads a row's cells as text or numbers, and says where one is wrong.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::path::Path;
 
 use super::Header;
 use super::cells::Cells;
 use super::input::count_lines;
+use super::skim::plain_number;
 use crate::files::FileError;
 
 const NO_VALUE: [&str; 6] = ["", "-", "na", "n/a", "#n/a", "null"];
@@ -18,6 +20,8 @@ pub(crate) struct Row<'a> {
     pub(super) cells: &'a Cells,
     pub(super) lines_before: usize,
     pub(super) has_decimal_commas: bool,
+    /// Where the rows end that were taken along with this one.
+    pub(super) skimmed_to: Cell<usize>,
 }
 
 impl Row<'_> {
@@ -44,6 +48,11 @@ impl Row<'_> {
     /// NaN for a cell that says there is no value, such as an empty one or `NA`.
     #[inline(always)]
     pub fn number(&self, column: usize) -> Result<f64, FileError> {
+        let place = self.cells.place(column..column.saturating_add(1));
+        let plain = self.text.as_bytes()[place.start..].first_chunk().and_then(plain_number);
+        if let Some((number, _)) = plain.filter(|(_, length)| *length == place.len() && !self.has_decimal_commas) {
+            return Ok(number);
+        }
         let cell = self.raw(column);
         match fast_float2::parse::<f64, _>(cell) {
             Ok(number) if number.is_finite() && !self.has_decimal_commas => Ok(number),
