@@ -173,7 +173,7 @@ pub fn counter_cells(counter: &CounterReport) -> [String; 4] {
 }
 
 fn gap_line(gap: &GapReport) -> String {
-    let lost = if gap.lost > 0 { format!(", {} samples", gap.lost) } else { String::new() };
+    let lost = if gap.lost > 0 { format!(", {}", format::count(gap.lost, "sample")) } else { String::new() };
     format!(
         "  {} ({}{lost}): {}\n    {}",
         gap.reason.label(),

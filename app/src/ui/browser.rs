@@ -80,7 +80,7 @@ impl Browser {
         catalogue: &Arc<Catalogue>,
         recent: Recent<'_>,
         (tracks, favourites): Choices<'_>,
-        shader_clock_mhz: &mut Option<u32>,
+        shader_clock_mhz: Option<&mut Option<u32>>,
         is_live: bool,
     ) {
         let selection = self.checker.update(catalogue, tracks);

@@ -20,13 +20,14 @@ impl App {
         let side = |panel: Panel, width| panel.frame(theme::side_frame()).default_size(width).size_range(SIDE_WIDTHS);
         let (mut favourites, mut clock_mhz) = (self.settings.favourites.clone(), self.settings.shader_clock_mhz);
         let browser = side(Panel::left("browser"), self.window.browser_width).show(ui, |ui| {
-            let recent = (focus, page.view.span);
+            let (recent, own_clock) =
+                ((focus, page.view.span), self.machine.remote_name().is_none().then_some(&mut clock_mhz));
             self.browser.ui(
                 ui,
                 &catalogue,
                 recent,
                 (&mut page.tracks, &mut favourites),
-                &mut clock_mhz,
+                own_clock,
                 data.monitor().is_some(),
             );
         });

@@ -87,7 +87,7 @@ fn capture_ui(ui: &mut Ui, monitor: &Monitor) {
     }
     match sources.iter().map(|health| health.lost).sum::<u64>() {
         0 => ui.label(theme::quiet("No samples lost")),
-        lost => ui.label(RichText::new(format!("{lost} samples lost")).color(theme::orange())),
+        lost => ui.label(RichText::new(crate::format::count(lost, "sample") + " lost").color(theme::orange())),
     };
     let id = Id::unique("own cost");
     let cost = Cost::measure(monitor, ui.data(|data| data.get_temp(id)));

@@ -196,7 +196,14 @@ impl App {
                     let is_chosen =
                         current == Some(table.spec.id) && (page.is_stream_pinned || data.monitor().is_none());
                     if ui
-                        .selectable_label(is_chosen, format!("{}, {} frames from {since}", name(table), table.len()))
+                        .selectable_label(
+                            is_chosen,
+                            format!(
+                                "{}, {} from {since}",
+                                name(table),
+                                crate::format::count(table.len() as u64, "frame")
+                            ),
+                        )
                         .clicked()
                     {
                         (page.stream, page.is_stream_pinned) = (Some(table.spec.id), true);

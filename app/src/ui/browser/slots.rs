@@ -34,7 +34,8 @@ pub fn cost_text(slots: &[Slots]) -> Option<String> {
 }
 
 impl SlotPanel {
-    pub fn ui(&mut self, ui: &mut Ui, selection: Arc<Selection>, clock_mhz: &mut Option<u32>) {
+    /// The shader clock is a setting of the machine that has the GPU, so it is given only for this one.
+    pub fn ui(&mut self, ui: &mut Ui, selection: Arc<Selection>, clock_mhz: Option<&mut Option<u32>>) {
         let catalogue = selection.catalogue.clone();
         let ask = |Selection { catalogue, picks }: &Selection| {
             (catalogue.slots(picks), catalogue.hardware().any(|hardware| hardware.can_list_more()))
@@ -54,7 +55,7 @@ impl SlotPanel {
                 ui.colored_label(theme::orange(), format!("{} passes take turns: estimates", passes.len()));
             }
         }
-        if perf_monitor::needs_clock(&catalogue) {
+        if let Some(clock_mhz) = clock_mhz.filter(|_| perf_monitor::needs_clock(&catalogue)) {
             self.clock_ui(ui, clock_mhz);
         }
         if *can_list_more {
