@@ -15,8 +15,8 @@ pub struct Arguments {
     rows: usize,
 }
 
-/// As 0.8.4 writes it: six digits, and sensors that change twice a second.
-fn log(rows: usize) -> String {
+/// As 0.8.4 writes it: six digits, and sensors that usually change twice a second.
+fn log(rows: usize, sensor_period_ns: u64) -> String {
     let mut text = "os,cpu,gpu,ram,kernel,driver,cpuscheduler\nLinux,CPU,GPU,32000000,6.12,,performance\n\
                     fps,frametime,cpu_load,cpu_power,gpu_load,cpu_temp,gpu_temp,gpu_core_clock,gpu_mem_clock,\
                     gpu_vram_used,gpu_power,ram_used,swap_used,process_rss,cpu_mhz,elapsed\n"
@@ -27,7 +27,7 @@ fn log(rows: usize) -> String {
         let ms = scene_ms * (0.9 + 0.2 * random.f64()) * if random.u32(..2000) == 0 { 5.0 } else { 1.0 };
         elapsed_ns += (ms * 1e6) as u64;
         if elapsed_ns >= read_at_ns {
-            read_at_ns = elapsed_ns + 500_000_000;
+            read_at_ns = elapsed_ns + sensor_period_ns;
             let mut near = |usual: f64| usual * (0.9 + 0.2 * random.f64());
             sensors = format!(
                 "{:.4},{:.4},{:.0},{:.0},{:.0},{:.0},1358,{:.5},{:.0},{:.4},0,{:.5},{:.0}",
@@ -61,7 +61,8 @@ fn python(player: &Player, preparation: &str, statement: &str) -> f64 {
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let mut player = Player::default();
     player.set("PYTHONPATH", python_packages());
-    player.write("log.csv", log(arguments.rows));
+    player.write("log.csv", log(arguments.rows, 500_000_000));
+    player.write("restless.csv", log(arguments.rows, 0));
     println!("{} rows, {:.0} MB", arguments.rows, player.path("log.csv").metadata()?.len() as f64 / 1e6);
     let race = |command: &str, preparation: &str, statement: &str| {
         let rounds: Vec<_> = (0..ROUNDS)
@@ -72,6 +73,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     };
     race("frameglass report log.csv", "", "pandas.read_csv('log.csv', skiprows=2)");
     race("frameglass report log.csv", "", "pandas.read_csv('log.csv', header=2, engine='pyarrow')");
+    race("frameglass report restless.csv", "", "pandas.read_csv('restless.csv', skiprows=2)");
     race(
         "frameglass export log.csv -o table.csv 2>/dev/null",
         "table = pandas.read_csv('table.csv')",

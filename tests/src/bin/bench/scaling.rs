@@ -11,9 +11,10 @@ use crate::made_up::Session;
 use crate::window::Opened;
 use crate::{quietly, race, session};
 
-const COMMANDS: [&str; 11] = [
+const COMMANDS: [&str; 12] = [
     "report RUN",
     "report RUN -o out.html",
+    "report RUN -o out.html --formula x=pm.dram__bytes_read.sum/pm.sm__inst_executed_realtime.sum --counter my.x",
     "compare RUN --against RUN",
     "export RUN -o -",
     "export RUN -o - --by 1s",
