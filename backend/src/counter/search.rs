@@ -55,14 +55,15 @@ fn matcher(word: &str, matching: Matching) -> Matcher {
 }
 
 fn ranked<'a>(words: &[&str], counters: &[&'a Counter], matching: Matching) -> Vec<&'a Counter> {
-    let field = |text: fn(&Counter) -> &str| counters.iter().map(|counter| text(counter)).collect::<Vec<_>>();
-    let mut fields = vec![(4, field(|counter| &counter.name)), (3, field(|counter| &counter.id))];
-    if matching == Matching::Substring {
-        fields.extend([(2, field(|counter| &counter.group)), (1, field(|counter| &counter.description))]);
-    }
-    let mut totals = vec![Some(0u32); counters.len()];
+    let mut found: Vec<_> = counters.iter().map(|counter| (*counter, 0)).collect();
+    // Each word is looked for only where those before it were found.
     for word in words {
-        let mut best = vec![None; counters.len()];
+        let field = |text: fn(&Counter) -> &str| found.iter().map(|(counter, _)| text(counter)).collect::<Vec<_>>();
+        let mut fields = vec![(4, field(|counter| &counter.name)), (3, field(|counter| &counter.id))];
+        if matching == Matching::Substring {
+            fields.extend([(2, field(|counter| &counter.group)), (1, field(|counter| &counter.description))]);
+        }
+        let mut best = vec![None; found.len()];
         let meanings = meanings(word).filter(|_| matching == Matching::Substring);
         // The word itself counts for more, and only it is looked for in the long descriptions.
         let terms = [(*word, 2, fields.len())].into_iter().chain(meanings.map(|meaning| (meaning, 1, 3)));
@@ -78,11 +79,13 @@ fn ranked<'a>(words: &[&str], counters: &[&'a Counter], matching: Matching) -> V
                     Some(trust * weight * u32::from(found.score) * word.len() as u32 / term.len() as u32).max(*best);
             }
         }
-        totals.iter_mut().zip(best).for_each(|(total, score)| *total = total.zip(score).map(|(a, b)| a + b));
+        found = found
+            .into_iter()
+            .zip(best)
+            .filter_map(|((counter, total), score)| Some((counter, total + score?)))
+            .collect();
     }
-    let mut found: Vec<_> =
-        counters.iter().zip(totals).filter_map(|(counter, total)| Some((*counter, total?))).collect();
-    found.sort_by_key(|(counter, score)| {
+    found.sort_by_cached_key(|(counter, score): &(&Counter, u32)| {
         (counter.unavailable.is_some(), counter.listing != Listing::Featured, std::cmp::Reverse(*score))
     });
     found.into_iter().map(|(counter, _)| counter).collect()
