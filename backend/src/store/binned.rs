@@ -21,17 +21,14 @@ pub struct Point {
 }
 
 impl Point {
-    pub const MISSING: Self = Self::flat(f64::NAN);
-
     pub const fn flat(value: f64) -> Self {
         Self { value, min: value, max: value }
     }
 
     pub(super) fn spanning(value: f64, singles: &Stat) -> Self {
-        match value.is_nan() {
-            true => Self::MISSING,
-            false => Self { value, min: value.min(singles.min.into()), max: value.max(singles.max.into()) },
-        }
+        // Comparisons with a missing value fail, which leaves all three missing.
+        let [min, max] = [singles.min, singles.max].map(f64::from);
+        Self { value, min: if min < value { min } else { value }, max: if max > value { max } else { value } }
     }
 }
 
@@ -107,7 +104,7 @@ impl Binned<'_> {
     /// Like `values`, with the extremes that are summarised. A `Plot` has the others too.
     pub fn points(&mut self, series: &Series) -> Vec<Point> {
         let mut points = self.first_with_value(series, Self::evaluate_points, |point| point.value);
-        for Point { value, min, max } in &mut points {
+        for Point { value, min, max } in points.iter_mut().filter(|_| series.is_share) {
             [*value, *min, *max] = [*value, *min, *max].map(|number| series.bounded(number));
         }
         points
@@ -145,15 +142,19 @@ impl Binned<'_> {
 
     fn evaluate_points(&mut self, formula: &Formula) -> Vec<Point> {
         let values = self.evaluate(formula);
-        let extremes = match summarised_input(formula) {
+        let envelope;
+        let extremes: &[Stat] = match summarised_input(formula) {
             // A count's extremes are rates, which say nothing about its sum.
-            Some((id, is_rate)) => Some(self.input(id, &[]))
-                .filter(|(combine, _)| is_rate == (*combine == Combine::Sum))
-                .map(|(_, stats)| stats.clone()),
-            None => Some(self.envelope(formula)),
+            Some((id, is_rate)) => match self.input(id, &[]) {
+                (combine, stats) if is_rate == (*combine == Combine::Sum) => stats,
+                _ => return values.into_iter().map(Point::flat).collect(),
+            },
+            None => {
+                envelope = self.envelope(formula);
+                &envelope
+            }
         };
-        let extremes = extremes.into_iter().flatten().chain(std::iter::repeat(Stat::EMPTY));
-        values.into_iter().zip(extremes).map(|(value, stat)| Point::spanning(value, &stat)).collect()
+        values.into_iter().zip(extremes).map(|(value, stat)| Point::spanning(value, stat)).collect()
     }
 
     fn envelope(&self, formula: &Formula) -> Vec<Stat> {

@@ -125,18 +125,12 @@ pub(super) fn combine(spec: &TableSpec, series: usize) -> Combine {
 }
 
 fn total(combine: Combine, spans: &[Span], values: &[f64]) -> Stat {
-    #[inline(always)]
-    fn of_kind(combine: Combine, spans: &[Span], values: &[f64]) -> Stat {
-        let mut total = Stat::EMPTY;
-        spans.iter().zip(values).for_each(|(span, value)| total.add(&Stat::of(combine, *span, *value)));
-        total
-    }
-    // A loop for each kind.
-    match combine {
-        Combine::Sum => of_kind(Combine::Sum, spans, values),
-        Combine::MeanByTime => of_kind(Combine::MeanByTime, spans, values),
-        Combine::MeanByRow => of_kind(Combine::MeanByRow, spans, values),
-    }
+    let mut total = Stat::EMPTY;
+    combine.fixed(
+        #[inline(always)]
+        |combine| spans.iter().zip(values).for_each(|(span, value)| total.add(&Stat::of(combine, *span, *value))),
+    );
+    total
 }
 
 /// A formula's value in each row. Inputs that the table lacks are missing.

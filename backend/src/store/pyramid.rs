@@ -104,7 +104,6 @@ impl<'a> Bins<'a> {
     }
 
     /// Deals with a summary unless it must be looked into.
-    #[inline]
     pub fn take_whole(&mut self, span: Span, stat: &Stat, tolerance_ns: i64) -> bool {
         let Some(bin) = self.first_overlapping(span) else { return true };
         if bin.contains(span) {
@@ -128,17 +127,19 @@ impl<'a> Bins<'a> {
         self.take_whole(span, stat, i64::MAX);
     }
 
-    #[inline]
     pub fn take_samples(&mut self, combine: Combine, spans: &[Span], values: &[f64]) {
-        self.take_run(
-            spans.iter().zip(values).map(|(span, value)| (*span, Stat::of(combine, *span, *value))),
-            i64::MAX,
+        let samples = spans.iter().zip(values);
+        combine.fixed(
+            #[inline(always)]
+            |combine| {
+                self.take_run(samples.clone().map(|(span, value)| (*span, Stat::of(combine, *span, *value))), i64::MAX)
+            },
         );
     }
 
     /// Takes neighbouring parts in order, for as long as none must be looked into, and returns how many that were. This
     /// is where drawing spends its time, so the bin that is being filled stays in registers.
-    #[inline]
+    #[inline(always)]
     pub fn take_run(&mut self, parts: impl Iterator<Item = (Span, Stat)>, tolerance_ns: i64) -> usize {
         let (mut total, mut taken) = (Stat::EMPTY, 0);
         let bin = |bins: &Self, index: usize| bins.spans.get(index).copied().unwrap_or_default();

@@ -35,6 +35,16 @@ impl Combine {
             _ => Self::MeanByTime,
         }
     }
+
+    /// Has a loop over samples compiled once for each kind, so that it does not ask for every sample.
+    #[inline(always)]
+    pub fn fixed<T>(self, mut work: impl FnMut(Self) -> T) -> T {
+        match self {
+            Self::Sum => work(Self::Sum),
+            Self::MeanByTime => work(Self::MeanByTime),
+            Self::MeanByRow => work(Self::MeanByRow),
+        }
+    }
 }
 
 impl Stat {

@@ -37,6 +37,17 @@ fn whole(pixels: f32) -> f32 {
     pixels as i32 as f32
 }
 
+/// To the nearest, by pushing the fraction out of a float. Unlike a cast, this works on several numbers at once.
+fn nearest(pixels: f32) -> f32 {
+    const NO_FRACTION: f32 = (3 << 22) as f32;
+    pixels + NO_FRACTION - NO_FRACTION
+}
+
+/// `min` and `max` take three instructions each, to mind NaN.
+fn ordered(a: f32, b: f32) -> [f32; 2] {
+    [if a < b { a } else { b }, if a < b { b } else { a }]
+}
+
 impl Area {
     pub fn y_of(self, value: f64) -> f32 {
         let share = ((value - self.bottom) * (self.top - self.bottom).recip()) as f32;
@@ -46,7 +57,7 @@ impl Area {
     /// Widened to whole pixels, so that a line is equally thick everywhere.
     fn line(self, low: f32, high: f32, width: f32) -> [f32; 2] {
         let (scale, pixels) = (self.pixels_per_point, whole(width * self.pixels_per_point + 0.5).max(1.0));
-        let snapped = |y: f32| whole(y * scale - pixels / 2.0 + 0.5);
+        let snapped = |y: f32| nearest(y * scale - pixels / 2.0);
         [snapped(low), snapped(high) + pixels].map(|y| y * scale.recip())
     }
 }
@@ -64,7 +75,12 @@ impl Curve {
 
     /// The lowest and the highest sample, NaN if there are none.
     pub fn extremes(&self) -> (f64, f64) {
-        self.points.iter().fold((f64::NAN, f64::NAN), |(low, high), point| (low.min(point.min), high.max(point.max)))
+        let widened = |(low, high), Point { min, max, .. }: &Point| {
+            (if *min < low { *min } else { low }, if *max > high { *max } else { high })
+        };
+        Some(self.points.iter().fold((f64::INFINITY, f64::NEG_INFINITY), widened))
+            .filter(|(low, high)| low <= high)
+            .unwrap_or((f64::NAN, f64::NAN))
     }
 
     /// Calls `draw` with the places and points of each unbroken stretch.
@@ -99,9 +115,9 @@ impl Curve {
             }
             // Each column reaches halfway to its neighbours.
             let padded = [&ys[..1], &ys, &ys[ys.len() - 1..]].concat();
-            let line = padded.array_windows().map(|&[before, y, after]| {
-                let [before, after] = [(before + y) / 2.0, (after + y) / 2.0];
-                area.line(y.min(before).min(after), y.max(before).max(after), theme::LINE_WIDTH)
+            let line = padded.iter().zip(&ys).zip(&padded[2..]).map(|((before, &y), after)| {
+                let [low, high] = ordered((before + y) / 2.0, (after + y) / 2.0);
+                area.line(ordered(low, y)[0], ordered(high, y)[1], theme::LINE_WIDTH)
             });
             add_strip(mesh, xs, &Vec::from_iter(line), overhang, colour);
         });
@@ -124,22 +140,25 @@ impl Curve {
 
 /// Its ends reach `overhang` further, to the edges of their columns.
 fn add_strip(mesh: &mut Mesh, xs: &[f32], extents: &[[f32; 2]], overhang: f32, color: Color32) {
-    let (first, last) = (mesh.vertices.len(), xs.len() - 1);
-    let corners = |x: f32, extent: [f32; 2]| extent.map(|y| Vertex { pos: pos2(x, y), uv: WHITE_UV, color });
-    mesh.vertices.resize(first + 2 * (xs.len() + 2), Vertex::default());
-    let (pairs, mut count) = (mesh.vertices[first..].as_chunks_mut().0, 1);
-    pairs[0] = corners(xs[0] - overhang, extents[0]);
-    for (index, (x, extent)) in xs.iter().zip(extents).enumerate() {
-        pairs[count] = corners(*x, *extent);
-        count +=
-            usize::from((*extent != extents[index.saturating_sub(1)]) | (*extent != extents[(index + 1).min(last)]));
+    let (first, last) = (mesh.vertices.len() as u32, xs.len() - 1);
+    let mut add = |x: f32, [a, b]: [f32; 2]| {
+        let corner = |y| Vertex { pos: pos2(x, y), uv: WHITE_UV, color };
+        mesh.vertices.extend_from_slice(&[corner(a), corner(b)]);
+    };
+    add(xs[0] - overhang, extents[0]);
+    let mut before = bits(extents[0]);
+    for ((x, extent), after) in xs.iter().zip(extents).zip(extents[1..].iter().chain(&extents[last..])) {
+        if (bits(*extent) != before) | (bits(*extent) != bits(*after)) {
+            add(*x, *extent);
+        }
+        before = bits(*extent);
     }
-    pairs[count] = corners(xs[last] + overhang, extents[last]);
-    mesh.vertices.truncate(first + 2 * (count + 1));
+    add(xs[last] + overhang, extents[last]);
+    let quads = (0..(mesh.vertices.len() as u32 - first) / 2 - 1).map(|quad| first + 2 * quad);
+    mesh.indices.extend(quads.flat_map(|at| [at, at + 1, at + 2, at + 1, at + 2, at + 3]));
+}
 
-    let first_index = mesh.indices.len();
-    mesh.indices.resize(first_index + 6 * count, 0);
-    for (quad, at) in mesh.indices[first_index..].as_chunks_mut().0.iter_mut().zip((first as u32..).step_by(2)) {
-        *quad = [at, at + 1, at + 2, at + 1, at + 2, at + 3];
-    }
+/// Compares in one step.
+fn bits([a, b]: [f32; 2]) -> u64 {
+    u64::from(a.to_bits()) | u64::from(b.to_bits()) << 32
 }
