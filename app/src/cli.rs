@@ -125,6 +125,8 @@ impl Arguments {
         }
         if matches!(self.command, Some(Command::Report(_) | Command::Export(_) | Command::Compare(_))) {
             crate::heap::grow_quickly();
+        } else if self.command.is_none() {
+            ui::lower_priority_of_shared_work();
         }
         match self.command {
             Some(Command::Run(run)) => return Ok(run.execute()),

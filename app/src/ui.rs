@@ -13,6 +13,7 @@ use frameglass_backend::session::{Recording, SpaceWatch};
 use frameglass_backend::settings::{Settings, WindowState};
 use frameglass_backend::sources::Context;
 
+pub use background::lower_priority_of_shared_work;
 pub use output::Output;
 pub use picture::Picture;
 

@@ -7,9 +7,16 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, TryRecvError, bounded};
 use eframe::egui;
 
+const SHARED_WORK_NICENESS: i32 = 10;
 const PERIOD: Duration = Duration::from_millis(250);
 /// The window is unfocused whenever the game is played.
 const UNFOCUSED_PERIOD: Duration = Duration::from_secs(1);
+
+/// Reading and judging a long file takes every core, and must give way to the game and to the window's own thread.
+pub fn lower_priority_of_shared_work() {
+    let give_way = |_| _ = rustix::process::nice(SHARED_WORK_NICENESS);
+    let _ = rayon::ThreadPoolBuilder::new().start_handler(give_way).build_global();
+}
 
 pub fn period(ctx: &egui::Context) -> Duration {
     if ctx.input(|input| input.focused) { PERIOD } else { UNFOCUSED_PERIOD }

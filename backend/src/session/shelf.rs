@@ -17,6 +17,9 @@ const RECENT_BYTES: usize = 4 << 20;
 /// For those that were drawn, which the next picture needs again.
 const DRAWN_BYTES: usize = 92 << 20;
 
+/// What lies between two large messages: a summary, and a few small ones.
+const READ_AHEAD_BYTES: usize = 4096;
+
 /// Blocks in the order of their coming.
 #[derive(Default)]
 struct Queue {
@@ -50,6 +53,8 @@ pub enum Medium {
 
 pub struct Shelf {
     medium: Medium,
+    /// The last small read, with its offset. Opening a file makes several for each half second that it holds.
+    ahead: Mutex<(u64, Vec<u8>)>,
     recent: Mutex<Queue>,
     drawn: Mutex<Queue>,
     /// Offsets of what could not be read.
@@ -58,17 +63,31 @@ pub struct Shelf {
 
 impl Shelf {
     pub fn new(medium: Medium) -> Self {
-        Self { medium, recent: Mutex::default(), drawn: Mutex::default(), damaged: Mutex::default() }
+        let (ahead, recent, drawn, damaged) = Default::default();
+        Self { medium, ahead, recent, drawn, damaged }
     }
 
     pub fn read(&self, Extent { offset, length }: Extent) -> Option<Vec<u8>> {
-        match &self.medium {
-            Medium::File(file) => {
-                let mut bytes = vec![0; length];
-                file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
-            }
-            Medium::Embedded(bytes) => Some(bytes.get(offset as usize..)?.get(..length)?.to_vec()),
-        }
+        let part =
+            |start: u64, bytes: &[u8]| Some(bytes.get(offset.checked_sub(start)? as usize..)?.get(..length)?.to_vec());
+        let file = match &self.medium {
+            Medium::File(file) => file,
+            Medium::Embedded(bytes) => return part(0, bytes),
+        };
+        let small = || {
+            let (start, bytes) = &mut *self.ahead.try_lock().filter(|_| length <= READ_AHEAD_BYTES)?;
+            part(*start, bytes).or_else(|| {
+                bytes.resize(READ_AHEAD_BYTES, 0);
+                let count = file.read_at(bytes, offset).unwrap_or_default();
+                bytes.truncate(count);
+                *start = offset;
+                part(offset, bytes)
+            })
+        };
+        small().or_else(|| {
+            let mut bytes = vec![0; length];
+            file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+        })
     }
 
     pub(super) fn decode<T>(&self, extent: Extent, decode: impl FnOnce(&mut Decoder, &[u8]) -> Option<T>) -> Option<T> {

@@ -10,9 +10,9 @@ use frameglass_backend::counter::{Counter, Series};
 use frameglass_backend::session::Recording;
 
 use frameglass_backend::time::Span;
-use frameglass_tests::player::Player;
+use frameglass_tests::player::{Player, Running};
 use frameglass_tests::screen::player_with_screen;
-use frameglass_tests::{THIRTEEN_METRICS, repository};
+use frameglass_tests::{THIRTEEN_METRICS, median, repository};
 
 use crate::made_up::{Session, noise};
 use crate::{load_percent, megabytes, quietly, race, seconds_of};
@@ -63,8 +63,8 @@ fn slowest_picture(recording: &Recording) -> [f64; 2] {
     times.fold([0.0; 2], |slowest, times| [slowest[0].max(times[0]), slowest[1].max(times[1])])
 }
 
-/// The time until the first picture has set the title, and the peak memory once the figures are there too.
-fn open_window(player: &Player, name: &str) -> (f64, f64) {
+/// With the time until the first picture has set the title.
+fn start_window(player: &Player, name: &str) -> (Running, f64) {
     let start = std::time::Instant::now();
     let program = player.start(&format!("frameglass {name}"));
     while !player
@@ -74,7 +74,13 @@ fn open_window(player: &Player, name: &str) -> (f64, f64) {
     {
         std::thread::sleep(Duration::from_millis(10));
     }
-    let seconds = start.elapsed().as_secs_f64();
+    (program, start.elapsed().as_secs_f64())
+}
+
+/// The time until the first picture, and the peak memory once the figures are there too.
+fn open_window(player: &Player, name: &str) -> (f64, f64) {
+    let seconds = median((0..5).map(|_| start_window(player, name).1));
+    let (program, _) = start_window(player, name);
     while load_percent(&program.pid().to_string()) > 5.0 {}
     (seconds, megabytes(program.pid(), "VmHWM"))
 }
