@@ -7,8 +7,6 @@ use frameglass_tests::{median, python_packages};
 
 use crate::{quietly, seconds_of};
 
-const ROUNDS: usize = 5;
-
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(long, default_value_t = 1_000_000)]
@@ -64,17 +62,20 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     player.write("log.csv", log(arguments.rows, 500_000_000));
     player.write("restless.csv", log(arguments.rows, 0));
     println!("{} rows, {:.0} MB", arguments.rows, player.path("log.csv").metadata()?.len() as f64 / 1e6);
-    let race = |command: &str, preparation: &str, statement: &str| {
-        let rounds: Vec<_> = (0..ROUNDS)
+    // The kernel would otherwise write them out on one of the cores meanwhile.
+    rustix::fs::sync();
+    let race = |rounds: usize, command: &str, preparation: &str, statement: &str| {
+        let rounds: Vec<_> = (0..rounds)
             .map(|_| [seconds_of(quietly(&player, command)), python(&player, preparation, statement)])
             .collect();
         let [ours, theirs] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side])));
         println!("{command}: {ours:.3} s\n  {statement}: {theirs:.3} s, {:.1} times as long", theirs / ours);
     };
-    race("frameglass report log.csv", "", "pandas.read_csv('log.csv', skiprows=2)");
-    race("frameglass report log.csv", "", "pandas.read_csv('log.csv', header=2, engine='pyarrow')");
-    race("frameglass report restless.csv", "", "pandas.read_csv('restless.csv', skiprows=2)");
+    race(21, "frameglass report log.csv", "", "pandas.read_csv('log.csv', skiprows=2)");
+    race(21, "frameglass report log.csv", "", "pandas.read_csv('log.csv', header=2, engine='pyarrow')");
+    race(21, "frameglass report restless.csv", "", "pandas.read_csv('restless.csv', skiprows=2)");
     race(
+        3,
         "frameglass export log.csv -o table.csv 2>/dev/null",
         "table = pandas.read_csv('table.csv')",
         "table.to_csv('again.csv', index=False)",
