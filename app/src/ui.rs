@@ -38,7 +38,6 @@ mod data;
 mod dialogs;
 mod fit;
 mod glance;
-
 mod history;
 mod hot_spots;
 mod jobs;

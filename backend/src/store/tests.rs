@@ -130,6 +130,17 @@ fn a_formula_is_evaluated_on_sums_and_not_averaged() {
     assert_eq!(values, [50.0 / 5.0]);
 }
 
+#[test]
+fn a_spike_of_one_sample_survives_zooming_out() {
+    let mut samples = vec![(0, MILLISECOND, 1.0, 1.0); 100_000];
+    samples[54_321].2 = 500.0;
+    let store = store_of(&samples, 250);
+    let mut binned = store.focus(None).over_pixels(store.span().unwrap().steps(0, 777 * MILLISECOND).collect());
+    let mut peak = |id| highest(&binned.points(&store.catalogue().plotted(&Pick::plain(id)).unwrap()));
+    assert_eq!(peak("t.count"), 500_000.0);
+    assert_eq!(peak("t.ratio"), 500_000.0);
+}
+
 /// 200 s of samples at 1 kHz with one spike, frames of 10 ms, and formulas that nothing summarises.
 fn spiky_store() -> Store {
     let mut samples = vec![(0, MILLISECOND, 1.0, 1.0); 200_000];

@@ -1,8 +1,7 @@
 //! Making, changing and deleting counters of one's own.
 
-use std::sync::Arc;
-
 use std::ops::Range;
+use std::sync::Arc;
 
 use eframe::egui::text::{CCursor, CCursorRange};
 use eframe::egui::{Button, Grid, Id, Key, Modifiers, TextEdit, Ui};

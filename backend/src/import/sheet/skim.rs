@@ -52,7 +52,7 @@ fn after<'a>(text: &'a [u8], known: &[u8]) -> Option<&'a [u8]> {
     }
 }
 
-/// Digits, perhaps with a point among them, and how many bytes they are. It takes a third of `fast_float2`'s time.
+/// Digits, perhaps with a point among them, and how many bytes they are. `fast_float2` was slower.
 #[inline(always)]
 pub(super) fn plain_number(bytes: &[u8; MOST_DIGITS + 2]) -> Option<(f64, usize)> {
     let (mut digits, mut point) = (0u64, None);
